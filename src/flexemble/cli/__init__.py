@@ -1,0 +1,46 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import UserError
+
+COMMANDS = {
+    "train": "Tune models on a table, log them and register the best.",
+    "inspect": "Show how a table is read.",
+    "predict": "Predict every row of a table.",
+    "register": "Register a leaderboard candidate of an earlier run.",
+    "models": "List models, or one model's versions, aliases and scores.",
+    "promote": "Make a version the champion, or roll back to it.",
+    "ui": "Open the MLflow UI on this store.",
+    "serve": "Serve a model over HTTP.",
+    "build": "Pack a model into a bento.",
+    "study": "Run one of the two publications' experiments on a table.",
+}
+_PRIVATE_BY_DEFAULT = {"MLFLOW_DISABLE_TELEMETRY": "true", "BENTOML_DO_NOT_TRACK": "true"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser("flexemble", description="From a table to a served model.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = import_module(f".{name}", __name__)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    for variable, value in _PRIVATE_BY_DEFAULT.items():
+        os.environ.setdefault(variable, value)
+    try:
+        arguments.run(arguments)
+    except UserError as error:
+        print(f"flexemble: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

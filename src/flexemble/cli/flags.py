@@ -1,0 +1,58 @@
+"""Command-line flags, generated from a group of options so that each is declared once."""
+
+import argparse
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import yaml
+
+from ..errors import UserError
+from ..options.base import OptionGroup
+
+
+def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None:
+    """Add `--config` and a flag per field; a field's alias, if any, names its flag."""
+    parser.add_argument("--config", metavar="FILE.yaml", help="Options; flags take precedence.")
+    for name, field in group.model_fields.items():
+        if field.exclude:
+            continue
+        flag = (field.serialization_alias or name).replace("_", "-")
+        kinds = (field.annotation, *get_args(field.annotation))
+        settings: dict[str, Any] = {"dest": name, "default": None, "help": field.description}
+        if bool in kinds:
+            settings["action"] = argparse.BooleanOptionalAction
+        elif get_origin(field.annotation) in (list, dict):
+            settings["action"] = "append"
+        elif choices := [c for k in kinds if get_origin(k) is Literal for c in get_args(k)]:
+            settings["metavar"] = "{" + ",".join(map(str, choices)) + "}"
+        parser.add_argument(f"--{flag}", **settings)
+
+
+def read_flags(arguments: argparse.Namespace, group: type[OptionGroup]) -> dict[str, Any]:
+    """The options given, as keywords. An empty value is not given: MLproject passes those."""
+    values = _read_config(arguments.config) if arguments.config else {}
+    for name, field in group.model_fields.items():
+        value = getattr(arguments, name, None)
+        if isinstance(value, list):
+            value = [item for item in value if item] or None
+        if value is None or value == "":
+            continue
+        values[name] = dict(map(_pair, value)) if get_origin(field.annotation) is dict else value
+    return values
+
+
+def _pair(text: str) -> tuple[str, str | list[str]]:
+    key, equals, value = text.rpartition("=")
+    if not equals:
+        raise UserError(f"Expected NAME=VALUE, not {text!r}.")
+    return key, value.split(":") if ":" in value else value
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    try:
+        config = yaml.safe_load(Path(path).read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read the options in {path}: {error}") from error
+    if not isinstance(config, dict | None):
+        raise UserError(f"{path} must hold `option: value` lines.")
+    return {str(key).replace("-", "_"): value for key, value in (config or {}).items()}

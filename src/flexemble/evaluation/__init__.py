@@ -1,0 +1,1 @@
+"""Metrics, folds, out-of-fold scores and the unbiased estimate."""

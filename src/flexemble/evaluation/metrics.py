@@ -1,0 +1,201 @@
+"""Metrics, each computed for many weightings of the rows at once.
+
+A fold, a bootstrap resample and the user's row weights are all weightings, so one formula serves
+them all. Inside, lower is always better; `Metric.score` turns a loss into the figure users know.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..encoding import Target
+from ..errors import UserError
+from ..model.blend import PROBABILITY_FLOOR, choose_classes
+
+_TINY = 1e-300  # Turns 0/0 into 0 where a weighting lacks a class.
+Formula = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    task: str
+    formula: Formula
+    higher_is_better: bool = False  # Then the loss is one minus the score.
+    units: int = 0  # The power of the target's unit that the loss carries.
+    on_labels: bool = False  # Then `formula` takes chosen classes, not probabilities.
+    positive: int = 1
+
+    def losses(
+        self,
+        y: np.ndarray,
+        outputs: np.ndarray,
+        weightings: np.ndarray,
+        threshold: float | None = None,
+    ) -> np.ndarray:
+        """One loss per row of `weightings`, which is (weightings, rows); outputs are 2-D."""
+        if self.on_labels:
+            chosen = choose_classes(outputs, threshold, self.positive)
+            return self.formula(*_class_totals(y, chosen, weightings, outputs), self.positive)
+        return self.formula(y, outputs, weightings, self.positive)
+
+    def loss(
+        self,
+        y: np.ndarray,
+        outputs: np.ndarray,
+        weights: np.ndarray | None = None,
+        threshold: float | None = None,
+    ) -> float:
+        weighting = np.ones(len(y)) if weights is None else weights
+        return float(self.losses(y, outputs, weighting[None], threshold)[0])
+
+    def score(self, loss: float, scale: float = 1.0) -> float:
+        """The figure users know, from a loss on a target that was divided by `scale`."""
+        return 1 - loss if self.higher_is_better else loss * scale**self.units
+
+    def best_threshold(
+        self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray
+    ) -> float | None:
+        """The best cut on the positive class's probability, where the metric has one to tune."""
+        if not self.on_labels or outputs.shape[1] != 2:
+            return None
+        levels, positives, negatives = _ranked(y, outputs, weights[None], self.positive)
+        hits, alarms = positives[0].cumsum(), negatives[0].cumsum()
+        right = np.column_stack([alarms[-1] - alarms, hits])
+        actual = np.array([[alarms[-1], hits[-1]]])
+        chosen = np.column_stack([actual.sum() - hits - alarms, hits + alarms])
+        losses = self.formula(right, actual, chosen, 1)
+        cuts = (levels + np.append(levels[1:], 0)) / 2
+        best = np.flatnonzero(losses <= losses.min() + 1e-12)
+        return float(cuts[best[np.abs(cuts[best] - 0.5).argmin()]])
+
+
+def _mean(values: np.ndarray, weightings: np.ndarray) -> np.ndarray:
+    return weightings @ values / weightings.sum(axis=1)
+
+
+def _mse(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    return _mean((outputs[:, 0] - y) ** 2, weightings)
+
+
+def _rmse(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    return np.sqrt(_mse(y, outputs, weightings, _))
+
+
+def _mae(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    return _mean(np.abs(outputs[:, 0] - y), weightings)
+
+
+def _unexplained(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    centred = y - y.mean()
+    variance = _mean(centred**2, weightings) - _mean(centred, weightings) ** 2
+    return _mse(y, outputs, weightings, _) / np.maximum(variance, 1e-12 * y.var() + _TINY)
+
+
+def _logloss(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    likelihoods = outputs[np.arange(len(y)), y].astype(np.float64)
+    return _mean(-np.log(np.maximum(likelihoods, PROBABILITY_FLOOR)), weightings)
+
+
+def _brier(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    squares = ((outputs - np.eye(outputs.shape[1])[y]) ** 2).sum(axis=1)
+    # scikit-learn's convention: a binary target counts one class, not both.
+    return _mean(squares / 2 if outputs.shape[1] == 2 else squares, weightings)
+
+
+def _ranked(
+    y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, label: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The label's distinct probabilities, descending, with its own and others' weight at each."""
+    order = np.argsort(-outputs[:, label], kind="stable")
+    ranked = outputs[order, label].astype(np.float64)
+    starts = np.flatnonzero(np.diff(ranked, prepend=np.inf))
+    weightings = weightings[:, order].astype(np.float64)
+    positives = np.add.reduceat(weightings * (y[order] == label), starts, axis=1)
+    return ranked[starts], positives, np.add.reduceat(weightings, starts, axis=1) - positives
+
+
+def _auc(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    above = positives.cumsum(axis=1) - positives / 2
+    return (negatives * above).sum(axis=1) / (positives.sum(axis=1) * negatives.sum(axis=1) + _TINY)
+
+
+def _average_precision(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    precision = positives.cumsum(axis=1) / ((positives + negatives).cumsum(axis=1) + _TINY)
+    return (positives * precision).sum(axis=1) / (positives.sum(axis=1) + _TINY)
+
+
+def _ranking_loss(
+    area: Callable, y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, positive: int
+) -> np.ndarray:
+    """One minus the area, averaged over the classes present, each against the rest."""
+    areas, counts = np.zeros((2, len(weightings)))
+    for label in [positive] if outputs.shape[1] == 2 else range(outputs.shape[1]):
+        _, positives, negatives = _ranked(y, outputs, weightings, label)
+        defined = positives.any(axis=1) & (negatives > 1e-12).any(axis=1)
+        areas += np.where(defined, area(positives, negatives), 0)
+        counts += defined
+    return 1 - np.where(counts > 0, areas / np.maximum(counts, 1), 0.5)
+
+
+def _class_totals(
+    y: np.ndarray, chosen: np.ndarray, weightings: np.ndarray, outputs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per weighting and class, the weight of rows rightly chosen, actually in it, and chosen."""
+    identity = np.eye(outputs.shape[1])
+    actual, picked = identity[y], identity[chosen]
+    return weightings @ (actual * picked), weightings @ actual, weightings @ picked
+
+
+def _error(right: np.ndarray, actual: np.ndarray, chosen: np.ndarray, _: int) -> np.ndarray:
+    return 1 - right.sum(axis=1) / actual.sum(axis=1)
+
+
+def _balanced_error(
+    right: np.ndarray, actual: np.ndarray, chosen: np.ndarray, _: int
+) -> np.ndarray:
+    return 1 - (right / (actual + _TINY)).sum(axis=1) / (actual > 0).sum(axis=1)
+
+
+def _f1_loss(
+    right: np.ndarray, actual: np.ndarray, chosen: np.ndarray, positive: int
+) -> np.ndarray:
+    scores = 2 * right / (actual + chosen + _TINY)
+    if right.shape[1] == 2:
+        return 1 - scores[:, positive]
+    return 1 - scores.sum(axis=1) / (actual + chosen > 0).sum(axis=1)
+
+
+_regression = partial(Metric, task="regression")
+_classification = partial(Metric, task="classification")
+_skill = partial(_classification, higher_is_better=True)
+METRICS = {
+    metric.name: metric
+    for metric in (
+        _regression("rmse", formula=_rmse, units=1),
+        _regression("mse", formula=_mse, units=2),
+        _regression("mae", formula=_mae, units=1),
+        _regression("r2", formula=_unexplained, higher_is_better=True),
+        _classification("logloss", formula=_logloss),
+        _classification("brier", formula=_brier),
+        _classification("error", formula=_error, on_labels=True),
+        _skill("accuracy", formula=_error, on_labels=True),
+        _skill("balanced_accuracy", formula=_balanced_error, on_labels=True),
+        _skill("f1", formula=_f1_loss, on_labels=True),
+        _skill("auc", formula=partial(_ranking_loss, _auc)),
+        _skill("average_precision", formula=partial(_ranking_loss, _average_precision)),
+    )
+}
+
+
+def find_metric(name: str | None, target: Target) -> Metric:
+    """The named metric, or the task's default, set up for this target."""
+    wanted = name or ("logloss" if target.classes else "rmse")
+    wanted = wanted.strip().lower().replace("-", "_").replace("log_loss", "logloss")
+    metric = METRICS.get(wanted.removeprefix("roc_"))
+    if metric is None or metric.task != target.task:
+        choices = ", ".join(m.name for m in METRICS.values() if m.task == target.task)
+        raise UserError(f"{name!r} is not a {target.task} metric. Choose from {choices}.")
+    return replace(metric, positive=target.positive)

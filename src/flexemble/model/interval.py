@@ -1,0 +1,42 @@
+"""Conformal prediction intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from .member import Member
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Half-widths: a row's expected error times a quantile of held-out error over expected."""
+
+    spread: Member | None  # Predicts the expected error from the features and the prediction.
+    coverages: tuple[float, ...]  # Ascending.
+    quantiles: tuple[float, ...]
+
+    def half_widths(
+        self, features: np.ndarray, standardised: np.ndarray, coverage: float
+    ) -> np.ndarray:
+        if not 0 < coverage < 1:
+            raise UserError(f"The coverage must lie between 0 and 1, such as 0.9, not {coverage}.")
+        position = int(np.searchsorted(self.coverages, coverage - 1e-9))
+        if position == len(self.coverages):
+            raise UserError(
+                f"This model was validated on too few rows for a coverage of {coverage}. "
+                f"The most it can promise is {np.floor(self.coverages[-1] * 1e4) / 1e4}."
+            )
+        return self.quantiles[position] * expected_errors(self.spread, features, standardised)
+
+
+def expected_errors(
+    spread: Member | None, features: np.ndarray, standardised: np.ndarray
+) -> np.ndarray:
+    if spread is None:
+        return np.ones(len(features))
+    return spread.predict(spread_inputs(features, standardised))[:, 0].astype(np.float64)
+
+
+def spread_inputs(features: np.ndarray, standardised: np.ndarray) -> np.ndarray:
+    return np.column_stack([features, standardised]).astype(np.float32)

@@ -1,0 +1,103 @@
+"""Options that say what to search for, for how long, and within which limits."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from pydantic import Field, InstanceOf, model_validator
+
+from .base import OptionGroup
+
+Method = Literal[
+    "auto", "flexible", "ensemble", "traditional", "holistic", "incremental", "cowe", "cowe-ith"
+]
+DEFAULT_TIME_BUDGET = 60.0
+
+
+@dataclass(frozen=True)
+class CustomMember:
+    """A scikit-learn estimator offered to the ensemble, with a space to tune it in.
+
+    In `space`, a list gives the choices, `(low, high)` a range (of integers if both ends are),
+    and `(low, high, "log")` a logarithmic one.
+    """
+
+    name: str
+    estimator: Any
+    space: dict[str, Any] = field(default_factory=dict)
+
+
+class SearchOptions(OptionGroup):
+    method: Method = Field("auto", description="What to search for.")
+    metric: str | None = Field(None, description="Default: rmse, or logloss for classes.")
+    time_budget: float | None = Field(
+        None, gt=0, description="Seconds for the whole run. Default: 60."
+    )
+    trials: int | None = Field(
+        None, ge=1, le=1_000_000, description="Search this many trials instead; repeatable by seed."
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the folds and every search.")
+    folds: int | None = Field(
+        None, ge=2, le=100, description="Default: chosen from the table's size and the budget."
+    )
+    max_trees: int | None = Field(
+        None, ge=1, le=10_000, description="Ask for one booster of at most this many rounds."
+    )
+    max_depth: int | None = Field(
+        None, ge=1, le=64, description="The deepest a tree may be. Default with max-trees: 6."
+    )
+    max_size: int | None = Field(None, ge=1, description="The largest saved model, in bytes.")
+    max_latency_ms: float | None = Field(
+        None, gt=0, description="The slowest one-row prediction, encoding included."
+    )
+    sampler: Literal["tpe", "random", "grid"] = Field(
+        "tpe", description="How a published method draws trials; grid is for cowe and cowe-ith."
+    )
+    scenario: int | None = Field(
+        None, ge=1, le=4, description="Which of the thesis's parameter sets a booster tunes."
+    )
+    ranges: dict[str, tuple[float, float]] = Field(
+        {},
+        serialization_alias="range",
+        description="A booster parameter to tune, as NAME=LOW:HIGH. Repeatable.",
+    )
+    rounding: float | None = Field(
+        None, gt=0, description="Round a published booster search's values to this step."
+    )
+    tree_groups: int | None = Field(
+        None, ge=1, description="Holistic search: groups of trees that share a configuration."
+    )
+    members: list[InstanceOf[CustomMember]] = Field(
+        [], exclude=True, description="Your own ensemble members (Python only)."
+    )
+    jobs: int | None = Field(None, ge=1, description="Cores to use. Default: all available.")
+    scheduler: str | None = Field(None, description="Run trials on this Dask scheduler.")
+    device: Literal["cpu", "cuda"] = Field("cpu", description="Where XGBoost trains.")
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if self.time_budget and self.trials:
+            raise ValueError("Give time_budget or trials, not both.")
+        blends = self.method in ("ensemble", "cowe", "cowe-ith")
+        if self.max_trees and blends:
+            raise ValueError(f"max_trees asks for one booster, but {self.method} blends several.")
+        if self.sampler == "grid" and not self.method.startswith("cowe"):
+            raise ValueError("The grid sampler is for the methods cowe and cowe-ith.")
+        if (self.scenario or self.ranges) and not self.wants_booster:
+            raise ValueError("scenario and ranges tune a booster: add max_trees or its method.")
+        if self.members and (self.wants_booster or self.method.startswith("cowe")):
+            raise ValueError("Your own members join the methods auto and ensemble only.")
+        if self.rounding and self.method not in ("traditional", "holistic", "incremental"):
+            raise ValueError("rounding is for the methods traditional, holistic and incremental.")
+        if self.tree_groups and self.method != "holistic":
+            raise ValueError("tree_groups is for the method holistic.")
+        return self
+
+    @property
+    def wants_booster(self) -> bool:
+        boosters = ("flexible", "traditional", "holistic", "incremental")
+        return self.max_trees is not None or self.method in boosters
+
+    @property
+    def seconds(self) -> float | None:
+        """The time budget in force, or None where trials are counted instead."""
+        return None if self.trials else self.time_budget or DEFAULT_TIME_BUDGET
