@@ -1,0 +1,8 @@
+"""Runs, the pyfunc and the registry: the only package that imports mlflow.
+
+Importing mlflow takes seconds, so importing this package does not.
+"""
+
+from .references import ResolvedModel, download, load, resolve
+
+__all__ = ["ResolvedModel", "download", "load", "resolve"]

@@ -1,0 +1,47 @@
+"""Save a model as an MLflow pyfunc that needs no flexemble, no training library and no pickle."""
+
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import Model as MlflowModel
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
+
+from ..bundling import copy_runtime
+from ..model import Model
+
+_REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pyarrow")
+_LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+
+
+def save_pyfunc(model: Model, folder: Path, description: MlflowModel | None = None) -> None:
+    """Write the pyfunc into `folder`, which must not exist."""
+    with TemporaryDirectory() as scratch:
+        runtime = copy_runtime(scratch, ["tracking/pyfunc_loader.py"])
+        model.save(Path(scratch, "model"))
+        mlflow.pyfunc.save_model(
+            folder,
+            loader_module=f"{runtime}.tracking.pyfunc_loader",
+            data_path=str(Path(scratch, "model")),
+            code_paths=[str(Path(scratch, runtime))],
+            mlflow_model=description,
+            signature=_signature(model),
+            input_example=pd.DataFrame([{c.name: c.example for c in model.schema.columns}]),
+            pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
+            # Otherwise MLflow copies in the pyproject.toml and uv.lock of the caller's folder.
+            uv_project_path=scratch,
+        )
+
+
+def _signature(model: Model) -> ModelSignature:
+    # MLflow's own types refuse integers with gaps, categories and all-null columns, all of which
+    # the model was trained on. The encoder checks the values instead.
+    inputs = Schema([ColSpec(AnyType(), column.name) for column in model.schema.columns])
+    classes = model.target.classes
+    output = ColSpec(_LABEL_TYPES[type(classes[0])] if classes else "double", "prediction")
+    params = [ParamSpec("probabilities", "boolean", False), ParamSpec("interval", "double", 0.0)]
+    return ModelSignature(inputs, Schema([output]), ParamSchema(params))

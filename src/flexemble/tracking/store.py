@@ -1,0 +1,98 @@
+"""Opening the MLflow store, and telling the user when that fails."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from ..errors import UserError
+
+# MLflow's own defaults retry an absent server for four minutes, and print to standard output.
+_SETTINGS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+class StoreError(UserError):
+    """The store could not be reached, or refused a request."""
+
+
+@contextmanager
+def connect(create: bool = False) -> Iterator[MlflowClient]:
+    """A client for the caller's store. Its failures inside the block become StoreError."""
+    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
+            _prepare_sqlite(uri, create)
+        yield MlflowClient()
+    except Exception as error:
+        from sqlalchemy.exc import SQLAlchemyError
+
+        if not isinstance(error, MlflowException | SQLAlchemyError | OSError):
+            raise
+        cause = without_secrets(str(error).strip().partition("\n")[0])
+        raise StoreError(
+            f"Cannot use the MLflow store at {address()}: {cause.rstrip('.')}. "
+            "Check that it is up and that MLFLOW_TRACKING_URI names it."
+        ) from error
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+@contextmanager
+def tolerating(*codes: str) -> Iterator[None]:
+    """Leave the block quietly on an MLflow error with one of these codes."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code not in codes:
+            raise
+
+
+def address() -> str:
+    """The tracking URI, fit to print."""
+    return without_secrets(mlflow.get_tracking_uri())
+
+
+def server_address() -> str | None:
+    """The tracking server's URL, or None where the store is opened directly."""
+    return address().rstrip("/") if address().startswith(("http://", "https://")) else None
+
+
+def without_secrets(text: str) -> str:
+    return re.sub(r"(?<=password=)[^&\s]+", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+def _prepare_sqlite(uri: str, create: bool) -> None:
+    if not uri.startswith("sqlite:///"):
+        return
+    path = Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
+    if path.exists():
+        return
+    if not create:
+        raise StoreError(
+            f"There is no MLflow store at {path}, so no model or run. Run this in the folder "
+            "where you trained, or set MLFLOW_TRACKING_URI."
+        )
+    # MLflow builds a database in many steps. A second process that joins in, or a kill, leaves it
+    # unusable, so it is built aside and appears whole.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"), TemporaryDirectory(ignore_cleanup_errors=True) as aside:
+        if not path.exists():
+            built = Path(aside, "mlflow.db")
+            MlflowClient(f"sqlite:///{built}").search_experiments()
+            Path(shutil.copy(built, f"{path}.new")).replace(path)

@@ -1,0 +1,85 @@
+"""Reading the registry."""
+
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+
+from ..errors import UserError
+from .references import CHAMPION
+from .store import address, connect, tolerating, without_secrets
+
+ABSENT = "RESOURCE_DOES_NOT_EXIST"
+
+
+def find_version(name: str, alias: str | None = None, version: str | None = None) -> ModelVersion:
+    """The version that a number, alias, stage or "latest" names; by default the champion."""
+    with connect() as client:
+        model = require_model(client, name)
+        wanted = version or alias or CHAMPION
+        if wanted == "latest":
+            found = model.latest_versions
+        elif version is None:
+            number = model.aliases.get(wanted)
+            found = [client.get_model_version(name, str(number))] if number else []
+        else:
+            found = [v for v in model.latest_versions if v.current_stage.lower() == version.lower()]
+            if version.isdecimal() and 0 < int(version) < 2**31:
+                with tolerating(ABSENT):
+                    found = [client.get_model_version(name, version)]
+        if not found:
+            raise UserError(
+                f"The model {name!r} has no {'version' if version else 'alias'} {wanted!r}. "
+                "`flexemble models` lists its versions, and `flexemble promote` sets its champion."
+            )
+        return max(found, key=lambda v: int(v.version))
+
+
+def find_model(client: MlflowClient, name: str) -> RegisteredModel | None:
+    with tolerating(ABSENT):
+        return client.get_registered_model(name)
+    return None
+
+
+def require_model(client: MlflowClient, name: str) -> RegisteredModel:
+    if model := find_model(client, name):
+        return model
+    nearest = get_close_matches(name, [m.name for m in client.search_registered_models()], n=1)
+    cure = f"Did you mean {nearest[0]!r}?" if nearest else "`flexemble models` lists them."
+    raise UserError(f"There is no model {name!r} in {address()}. {cure}")
+
+
+def every(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
+    """All the results of a client's paged search."""
+    page = search(**arguments)
+    yield from page
+    while page.token:
+        page = search(**arguments, page_token=page.token)
+        yield from page
+
+
+def versions_of(client: MlflowClient, name: str) -> list[ModelVersion]:
+    """Oldest first."""
+    quoted = f'"{name}"' if "'" in name else f"'{name}'"
+    found = every(client.search_model_versions, filter_string=f"name = {quoted}")
+    return sorted(found, key=lambda version: int(version.version))
+
+
+def fetch(uri: str, folder: str | Path) -> Path:
+    Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def fetched() -> Path:
+        try:
+            return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))
+        except (MlflowException, OSError) as error:
+            raise UserError(without_secrets(f"Cannot fetch the model {uri}: {error}")) from error
+
+    if not uri.startswith(("models:", "runs:", "mlflow-artifacts:")):
+        return fetched()
+    with connect():
+        return fetched()
