@@ -7,6 +7,8 @@ from hashlib import sha256
 from typing import Any, Protocol
 
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # On by default; read as the library starts.
 import onnxruntime
 
 # Rows per call: large enough to hide the call, small enough for intermediates to stay in cache.
