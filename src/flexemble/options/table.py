@@ -1,19 +1,85 @@
 """Options that say how to read the table and what to learn from it."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .base import OptionGroup
 
+Kind = Literal["number", "category", "boolean", "date", "text"]
 
-class TableOptions(OptionGroup):
-    target: str = Field(description="The column to predict.")
+
+def _as_text(value: Any) -> Any:
+    """Python and YAML callers name columns, labels and markers by numbers and booleans too."""
+    is_scalar = isinstance(value, int | float) or getattr(value, "ndim", None) == 0
+    return str(value) if is_scalar else value
+
+
+def _as_list(value: Any) -> Any:
+    value = _as_text(value)
+    values = [value] if isinstance(value, str) else value
+    return list(map(_as_text, values)) if isinstance(values, list | tuple | set) else values
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class ReadOptions(OptionGroup):
+    kinds: dict[Text, Kind] = Field(
+        {},
+        serialization_alias="kind",
+        description="COLUMN=KIND: number, category, boolean, date or text. Repeatable.",
+    )
+    missing: list[str] = Field([], description="One more marker of a missing cell. Repeatable.")
+    day_first: bool | None = Field(
+        None, description="Whether 01/02/2024 is in February. Default: as other dates show."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark. Default: as the numbers show."
+    )
+    header: bool | None = Field(
+        None, description="Whether a row names the columns. Default: detected."
+    )
+    separator: str | None = Field(
+        None, description="One character, tab or space. Default: detected."
+    )
+    encoding: str | None = Field(
+        None, description="Of a text file. Default: Unicode, else Windows-1252."
+    )
+    sheet: Text | None = Field(None, description="A workbook's sheet, by name or number from 1.")
+
+    _listed_markers = field_validator("missing", mode="before")(_as_list)
+
+    @field_validator("separator")
+    @classmethod
+    def _check_separator(cls, value: str | None) -> str | None:
+        value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
+        if value is not None and (len(value) != 1 or not value.isascii() or value in '"\r\n'):
+            raise ValueError("give one ASCII character, tab or space")
+        return value
+
+
+class TableOptions(ReadOptions):
+    target: Text = Field(description="The column to predict.")
     task: Literal["regression", "classification"] | None = Field(
         None, description="Default: inferred from the target."
     )
-    positive: str | None = Field(None, description="The positive label of a binary target.")
+    positive: Text | None = Field(None, description="The positive label of a binary target.")
     drop: list[str] = Field([], description="A column to leave out. Repeatable.")
-    group: str | None = Field(None, description="Rows that share this column stay in one fold.")
-    time: str | None = Field(None, description="Validate only on rows later in this column.")
-    weight: str | None = Field(None, description="The column of row weights.")
+    group: Text | None = Field(None, description="Rows that share this column stay in one fold.")
+    time: Text | None = Field(None, description="Validate only on rows later in this column.")
+    time_gap: Text | None = Field(
+        None, description="Time between fitted and scored rows: 7d, 12h, or a number column's units."
+    )
+    time_order: bool = Field(
+        True, description="Validate on later rows if the rows follow a date column. Default: on."
+    )
+    weight: Text | None = Field(None, description="The column of row weights.")
+
+    _listed_names = field_validator("drop", mode="before")(_as_list)
+
+    @model_validator(mode="after")
+    def _check_time(self) -> Self:
+        if self.time and not self.time_order:
+            raise ValueError("time asks for validation in time order, which time_order turns off.")
+        return self

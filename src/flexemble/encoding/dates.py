@@ -1,0 +1,125 @@
+"""What one cell means as a moment, and the calendar features of that moment."""
+
+import datetime as dt
+import re
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from .cells import AmbiguousCellError, CellError, parse_level, says_no_value
+
+DAY = 86_400
+# The order of a date's parts where they could be swapped; a "clock" is a time with no date.
+DAY_FIRST, MONTH_FIRST, CLOCK = "day-first", "month-first", "clock"
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = (
+    r"(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?"
+)
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_BETWEEN = r"(?:[-/]|[.,]?\s+|\.)"
+_CLOCK = re.compile(_TIME)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+    rf"{_PART}{_BETWEEN}{_PART}(?:{_BETWEEN}{_PART}(?:(?:t|,?\s+(?:at\s)?){_TIME})?)?"
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[-+:.\dZ]*)?|\d{8}(T\d{4}[-+:.\dZ]*)?")
+
+
+def parse_moment(value: Any, order: str = "") -> float:
+    """Seconds since 1970 in UTC, or for a clock, since midnight. A naive time is taken as UTC."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    # As text, every kind of date object takes the one path, and NaT is missing.
+    text = str(value) if isinstance(value, dt.date) else parse_level(value)
+    if text is None or says_no_value(text):
+        return nan
+    try:
+        if order == CLOCK:
+            return _clock_seconds(text.lower())
+        if _ISO.fullmatch(text):
+            moment = dt.datetime.fromisoformat(text)
+            return (moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)).total_seconds()
+        return _spelled_seconds(text.lower(), order)
+    except AmbiguousCellError:
+        raise
+    except (ValueError, KeyError, OverflowError):
+        wanted = "time such as 18:30" if order == CLOCK else f"{order} date such as 2024-12-31"
+        raise CellError(f"is not a {wanted.strip()}") from None
+
+
+def _clock_seconds(text: str) -> float:
+    match = _CLOCK.fullmatch(text)
+    if not match or not (match["second"] or match["half"] or ":" in text):
+        raise ValueError(text)
+    return _time_of_day(match).total_seconds()
+
+
+def _spelled_seconds(text: str, order: str) -> float:
+    match = len(text) < 100 and _DATE.fullmatch(text)
+    if not match or (match[3] is None and re.fullmatch(r"\d+[.\s]+\d+", text)):
+        raise ValueError(text)
+    year, month, day = _year_month_day(match[1], match[2], match[3], order)
+    if len(year) not in (2, 4):
+        raise ValueError(text)
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    date = dt.datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
+    return (date + _time_of_day(match) - _EPOCH).total_seconds()
+
+
+def _year_month_day(first: str, second: str, third: str | None, order: str) -> tuple[str, str, str]:
+    starts_with_year = len(first) == 4 and first.isdigit()
+    if third is None:
+        if not starts_with_year and len(second) != 4:
+            raise ValueError("no year")
+        return (first, second, "1") if starts_with_year else (second, first, "1")
+    if starts_with_year:
+        return first, second, third
+    if first.isalpha() or second.isalpha():
+        return (third, first, second) if first.isalpha() else (third, second, first)
+    if not order and first != second and all(0 < int(part) <= 12 for part in (first, second)):
+        raise AmbiguousCellError("could have the day or the month first")
+    day_first = order == DAY_FIRST if order else int(first) > 12
+    return (third, second, first) if day_first else (third, first, second)
+
+
+def _time_of_day(match: re.Match[str]) -> dt.timedelta:
+    hour, minute = int(match["hour"] or 0), int(match["minute"] or 0)
+    second = float((match["second"] or "0").replace(",", "."))
+    if hour > (12 if match["half"] else 24) or minute > 59 or second >= 61:
+        raise ValueError("no such time")
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"] == "p" else 0)
+    if zone := match["zone"]:
+        hour -= int(zone[:3])
+        minute -= int(zone[0] + (zone[3:].lstrip(":") or "0"))
+    return dt.timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def calendar(seconds: Any, origin: float) -> dict[str, Any]:
+    """Features of a float or an array. Plain arithmetic serves both, so they agree to the bit."""
+    days = seconds // DAY
+    # Years that start in March end on the leap day; 146,097 days make 400 of them.
+    of_era = (days + 719_468) % 146_097
+    year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
+    since_march = of_era - (365 * year + year // 4 - year // 100)
+    month = (5 * since_march + 2) // 153
+    return {
+        "days": (seconds - origin) / DAY,
+        "month": (month + 2) % 12 + 1,
+        "day": since_march - (153 * month + 2) // 5 + 1,
+        "weekday": (days + 3) % 7,
+        "day_of_year": since_march + 60 - 365 * (month >= 10),
+        "hour": (seconds - days * DAY) / 3600,
+    }

@@ -1,0 +1,85 @@
+"""The one place where rows become features."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from .cells import CellError
+from .frames import as_pandas, bad_cell, is_frame, locate, row_number
+from .schema import Schema
+
+# Up to here, cell by cell is quicker than pandas' cost per column.
+FEW_ROWS = 64
+# Bounds the Python objects alive at once, and keeps the strided writes near the cache.
+CHUNK_ROWS = 65_536
+
+
+class Encoder:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self._names = tuple(column.name for column in schema.columns)
+        self._encoders = [column.encode for column in schema.columns]
+        self._width = len(schema.feature_names)
+
+    def encode(self, rows: Any) -> np.ndarray:
+        """Float32 features, (rows, features), from records or a pandas, Polars or Arrow frame.
+
+        Missing cells, infinite numbers and unseen levels are NaN. Other columns are ignored.
+        """
+        if isinstance(rows, list | tuple):
+            if len(rows) <= CHUNK_ROWS:
+                return self._encode_records(rows, 0)
+            starts = range(0, len(rows), CHUNK_ROWS)
+            return np.vstack([self._encode_records(rows[s : s + CHUNK_ROWS], s) for s in starts])
+        if not is_frame(rows) or len(rows.shape) != 2:
+            raise UserError(
+                f"Expected a data frame or a list of records, not {type(rows).__name__}."
+            )
+        frame = as_pandas(rows)
+        positions = _positions(self._names, tuple(map(str, frame.columns.tolist())))
+        if len(frame) <= FEW_ROWS:
+            cells = frame.to_numpy(object)[:, positions].tolist()
+            return self._encode_cells(cells, lambda row: row_number(frame, row))
+        features = np.empty((len(frame), self._width), np.float32)
+        columns = [frame.iloc[:, position] for position in positions]
+        for start in range(0, len(frame), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            blocks = [
+                column.encode_all(series.iloc[chunk]).T
+                for column, series in zip(self.schema.columns, columns, strict=True)
+            ]
+            features[chunk] = np.concatenate(blocks, dtype=np.float32).T
+        return features
+
+    def _encode_records(self, records: Sequence[Any], first_row: int) -> np.ndarray:
+        rows = [self._cells(record, row) for row, record in enumerate(records, first_row)]
+        return self._encode_cells(rows, first_row.__add__)
+
+    def _cells(self, record: Any, row: int) -> list[Any]:
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise UserError(f"Row {row + 1} must be a record of column names and values.")
+        try:
+            return [record[name] for name in self._names]
+        except KeyError:
+            values = list(record.values())
+            return [values[p] for p in locate(self._names, record, f"Row {row + 1}")]
+
+    def _encode_cells(self, rows: Iterable[list[Any]], number: Any) -> np.ndarray:
+        features: list[float] = []
+        try:
+            for cells in rows:
+                for encode, cell in zip(self._encoders, cells, strict=False):
+                    features += encode(cell)
+        except CellError as error:
+            row, feature = divmod(len(features), self._width)
+            name = self.schema.feature_columns[feature]
+            raise bad_cell(number(row), name, cell, error) from None
+        return np.array(features, np.float32).reshape(-1, self._width)
+
+
+@lru_cache(maxsize=8)
+def _positions(wanted: tuple[str, ...], given: tuple[str, ...]) -> np.ndarray:
+    return np.array(locate(wanted, given))
