@@ -1,0 +1,65 @@
+"""`flexemble predict`"""
+
+import argparse
+import os
+import sys
+
+from .serve import MODEL_HELP
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("data", metavar="DATA", help="The table to predict.")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="CSV or Parquet. Default: CSV on standard output."
+    )
+    parser.add_argument(
+        "--interval",
+        type=float,
+        metavar="COVERAGE",
+        help="Add `lower` and `upper` bounds that hold this share of true values, such as 0.9.",
+    )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="Copy this column, such as an id, to the output. May be repeated.",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from ..serving.batch import predict_file
+    from ..tracking import load
+
+    model = load(arguments.model)
+    output = None if arguments.output == "-" else arguments.output
+    progress = Progress(
+        BarColumn(),
+        TextColumn("{task.completed:,.0f} rows"),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        # Rows that scroll by are their own progress, and a bar would be drawn among them.
+        disable=not sys.stderr.isatty() or (not output and sys.stdout.isatty()),
+    )
+    task = progress.add_task("", total=None)
+    try:
+        with progress:
+            predict_file(
+                model,
+                arguments.data,
+                output,
+                arguments.keep,
+                arguments.interval,
+                lambda rows: progress.advance(task, rows),
+            )
+    except BrokenPipeError:
+        # A reader such as `head` has enough. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if output:
+        print(f"Wrote {progress.tasks[0].completed:,.0f} rows to {output}.", file=sys.stderr)

@@ -1,0 +1,91 @@
+"""The supervisor's side of serving: fetch a model from the registry, and follow its alias."""
+
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from .. import tracking
+from ..errors import UserError
+from .handover import SavedModel
+
+POLL_SECONDS = 1.0
+# A version that failed to load is fetched again, in case the fault was passing, but ever slower.
+MAX_RETRY_SECONDS = 60.0
+
+
+def fetch(resolved: "tracking.ResolvedModel", folder: Path) -> SavedModel:
+    """Download a model, and prove that it predicts."""
+    saved = SavedModel(
+        str(tracking.download(resolved, folder).resolve()), resolved.name, resolved.version
+    )
+    try:
+        saved.load()
+    except UserError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise UserError(f"The model {resolved.uri} cannot predict: {error}") from error
+    return saved
+
+
+class Follower:
+    def __init__(self, reference: str, shared: Path) -> None:
+        self._reference = reference
+        self._shared = shared
+        self._folders: list[Path] = []
+        self._complaint = ""
+        self._failed_uri, self._retry_at, self._retry_seconds = "", 0.0, POLL_SECONDS
+        self._serving = tracking.resolve(reference)
+        self._publish(self._serving)
+
+    def start(self) -> None:
+        if self._serving.follows_alias:
+            threading.Thread(target=self._follow, name="alias-follower", daemon=True).start()
+
+    def _follow(self) -> None:
+        while True:
+            time.sleep(POLL_SECONDS)
+            self.check()
+
+    def check(self) -> None:
+        """Publish the alias's version if it has moved. Whatever goes wrong, the old one stays."""
+        try:
+            resolved = tracking.resolve(self._reference)
+            if resolved.uri == self._serving.uri:
+                self._complaint = ""
+            elif resolved.uri != self._failed_uri or time.monotonic() >= self._retry_at:
+                self._switch(resolved)
+        except Exception as error:
+            if str(error) != self._complaint:
+                self._complaint = str(error)
+                _say(f"Still serving version {self._serving.version}. {error}")
+
+    def _switch(self, resolved: "tracking.ResolvedModel") -> None:
+        try:
+            self._publish(resolved)
+        except Exception:
+            again = resolved.uri == self._failed_uri
+            self._retry_seconds = min(2 * self._retry_seconds, MAX_RETRY_SECONDS) if again else 2
+            self._failed_uri, self._retry_at = resolved.uri, time.monotonic() + self._retry_seconds
+            raise
+        self._serving, self._failed_uri = resolved, ""
+
+    def _publish(self, resolved: "tracking.ResolvedModel") -> None:
+        folder = Path(tempfile.mkdtemp(prefix="model-", dir=self._shared))
+        try:
+            fetch(resolved, folder).publish(self._shared)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        self._folders.append(folder)
+        # The one before stays, as a worker may still be reading it.
+        while len(self._folders) > 2:
+            shutil.rmtree(self._folders.pop(0), ignore_errors=True)
+        version = "" if resolved.version is None else f" version {resolved.version}"
+        _say(f"Serving {resolved.name}{version}.")
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,53 @@
+"""Start a server in this process, which becomes BentoML's supervisor."""
+
+import os
+import socket
+import tempfile
+from ipaddress import ip_address
+
+from ..errors import UserError
+from .access import WAIVER_VARIABLE, Access
+
+
+def serve(reference: str, host: str, port: int, workers: int | None, no_auth: bool) -> None:
+    """Serve until interrupted. Everything that can be refused is, before any port is bound."""
+    if no_auth:
+        os.environ[WAIVER_VARIABLE] = "true"
+    host = "127.0.0.1" if host.lower() == "localhost" else host
+    try:
+        family = socket.AF_INET6 if ip_address(host).version == 6 else socket.AF_INET
+    except ValueError:
+        raise UserError(
+            f"The host must be an IP address, such as 127.0.0.1, not {host!r}."
+        ) from None
+    Access.from_environment().check_address(host)
+    _check_port(host, port, family)
+
+    # A home of its own: BentoML would empty the metrics folder of other servers in the usual one.
+    with tempfile.TemporaryDirectory(prefix="flexemble-bentoml-") as home:
+        os.environ["BENTOML_HOME"] = home
+        import bentoml
+
+        from .service import WORKERS_VARIABLE
+
+        if workers is not None:
+            os.environ[WORKERS_VARIABLE] = str(workers)
+        from . import entry
+
+        os.environ[entry.MODEL_VARIABLE] = reference
+        service = bentoml.load(f"{entry.__name__}:service", working_dir=home)
+        # Workers import from their working folder first, so it must not be the user's.
+        service.working_dir = home
+        service.serve_http(host=host, port=port)
+
+
+def _check_port(host: str, port: int, family: socket.AddressFamily) -> None:
+    if not 0 < port < 2**16:
+        raise UserError(f"The port must lie between 1 and 65535, not {port}.")
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise UserError(
+            f"Cannot listen on port {port} of {host}: {reason}. Choose another --port or --host."
+        ) from error

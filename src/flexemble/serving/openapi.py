@@ -1,0 +1,184 @@
+"""The OpenAPI description of one model, and the page that shows it."""
+
+import csv
+import io
+from base64 import b64encode
+from hashlib import sha256
+from typing import Any
+
+from ..encoding import Column
+from .limits import MAX_BODY_BYTES, MAX_ROWS
+from .release import Release
+
+Document = dict[str, Any]
+
+_SCRIPT = b"""
+(async () => {
+  const headers = {};
+  let reply = await fetch("docs.json");
+  if (reply.status === 401) {
+    headers.Authorization = "Bearer " + prompt("This server's token");
+    reply = await fetch("docs.json", { headers });
+  }
+  const spec = await reply.json();
+  if (!reply.ok) return document.body.append(spec.message);
+  const page = SwaggerUIBundle({
+    spec, dom_id: "#page", tryItOutEnabled: true, validatorUrl: null,
+    onComplete: () => headers.Authorization
+      && page.preauthorizeApiKey("token", headers.Authorization.slice(7)),
+  });
+})();
+"""
+# BentoML's copy of Swagger UI, but not its page, which loads Google Tag Manager.
+PAGE = (
+    b'<!doctype html><html lang="en"><meta charset="utf-8"><title>flexemble</title>'
+    b'<link rel="icon" href="data:,"><link rel="stylesheet" href="static_content/swagger-ui.css">'
+    b'<div id="page"></div><script src="static_content/swagger-ui-bundle.js"></script>'
+    b"<script>%s</script></html>" % _SCRIPT
+)
+PAGE_HEADERS = (
+    (b"content-type", b"text/html; charset=utf-8"),
+    (
+        b"content-security-policy",
+        b"default-src 'self'; script-src 'self' 'sha256-%s'; style-src 'self' 'unsafe-inline'; "
+        b"img-src 'self' data:; frame-ancestors 'none'" % b64encode(sha256(_SCRIPT).digest()),
+    ),
+)
+
+_RECORD = {"$ref": "#/components/schemas/Record"}
+_RECORDS = {"type": "array", "items": _RECORD, "maxItems": MAX_ROWS}
+_NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
+_SERVED_BY = {"model": {"type": "string"}, "version": {"type": ["integer", "null"]}}
+_REFUSALS = {
+    "400": "The body or an option is wrong. The message names the row and column.",
+    "408": "The body came too slowly.",
+    "413": f"More than {MAX_ROWS:,} rows or {MAX_BODY_BYTES // 2**20} MiB.",
+    "415": "The Content-Type is not one of those above.",
+    "429": "Too many large requests are waiting.",
+}
+_SHOWN_LEVELS = 20
+
+
+def specification(release: Release, secured: bool) -> Document:
+    denied = {"401": "The token is wrong."} if secured else {"403": "The host is not loopback."}
+    paths = {
+        "/predict": {"post": _predict(release, _errors(_REFUSALS | denied))},
+        "/invocations": {"post": _invocations(release, _errors(_REFUSALS | denied))},
+        "/model": _get("The model's task, columns and example", "application/json", denied),
+        "/metrics": _get("Prometheus metrics, over all workers", "text/plain", denied),
+        "/readyz": _get("Whether a model is loaded", "text/plain"),
+        "/livez": _get("Whether the server runs", "text/plain"),
+    }
+    cells = {column.name: _cell(column) for column in release.model.schema.columns}
+    error = {"error_code": {"type": "string"}, "message": {"type": "string"}}
+    document: Document = {
+        "openapi": "3.1.0",
+        # Swagger UI reads descriptions as Markdown, so the user's names stay out of those.
+        "info": {
+            "title": release.name,
+            "version": str(release.version or "unregistered"),
+            "description": "Every column is required, and null is a missing value. A number, "
+            "date or truth value may also be sent as text. Other columns are ignored.",
+        },
+        "servers": [{"url": "."}],
+        "paths": paths,
+        "components": {"schemas": {"Record": _object(cells), "Error": _object(error)}},
+    }
+    if secured:
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    return document
+
+
+def _cell(column: Column) -> Document:
+    plain = {"number": "number", "boolean": "boolean"}.get(column.kind, "string")
+    cell: Document = {"type": [plain, "null"], "examples": [column.example]}
+    if column.kind == "category":
+        cell["description"] = "A category. An unseen one counts as missing."
+        cell["examples"] = list(getattr(column, "levels", ()))[:_SHOWN_LEVELS] or cell["examples"]
+    elif column.kind == "date" and ":" in column.example:
+        cell["pattern"] = "^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$"
+    elif column.kind == "date":
+        cell["anyOf"] = [{"format": "date"}, {"format": "date-time"}]
+    return cell
+
+
+def _options(release: Release) -> dict[str, Document]:
+    if release.model.target.classes:
+        return {"probabilities": {"type": "boolean"}}
+    if release.max_coverage:
+        limits = {"exclusiveMinimum": 0, "maximum": release.max_coverage}
+        return {"interval": {"type": "number", "description": "A coverage, such as 0.9.", **limits}}
+    return {}
+
+
+def _predict(release: Release, errors: Document) -> Document:
+    classes = release.model.target.classes
+    if classes:
+        predictions: Document = {"type": "array", "items": {"enum": classes}}
+        optional = {"probabilities": {"type": "array", "items": _NUMBERS}, "classes": predictions}
+    else:
+        predictions, optional = _NUMBERS, {"lower": _NUMBERS, "upper": _NUMBERS}
+    body = {"schema": {"anyOf": [_RECORDS, _RECORD]}, "example": [release.example]}
+    reply = _object({"predictions": predictions, **_SERVED_BY}, optional)
+    return {
+        "operationId": "predict",
+        "summary": "Predict records",
+        "parameters": [
+            {"name": name, "in": "query", "schema": schema}
+            for name, schema in _options(release).items()
+        ],
+        "requestBody": {"required": True, "content": {"application/json": body}},
+        "responses": {"200": _reply("One result a row, in order.", reply), **errors},
+    }
+
+
+def _invocations(release: Release, errors: Document) -> Document:
+    by_column = _object({name: {"type": "array"} for name in release.columns})
+    split = {
+        "columns": {"type": "array", "items": {"type": "string"}},
+        "data": {"type": "array", "items": {"type": "array"}, "maxItems": MAX_ROWS},
+    }
+    formats: dict[str, Document] = {
+        "dataframe_records": _RECORDS,
+        "dataframe_split": _object(split),
+        "inputs": {"anyOf": [_RECORDS, _RECORD, by_column]},
+        "instances": {"anyOf": [_RECORDS, _RECORD, by_column]},
+    }
+    params = {"params": {"type": "object", "properties": _options(release)}}
+    table = io.StringIO()
+    csv.writer(table).writerows([release.example, release.example.values()])
+    content = {
+        "application/json": {
+            "schema": {"oneOf": [_object({key: data}, params) for key, data in formats.items()]},
+            "example": {"dataframe_records": [release.example]},
+        },
+        "text/csv": {"schema": {"type": "string"}, "example": table.getvalue()},
+    }
+    reply = _object({"predictions": {"type": "array"}, **_SERVED_BY})
+    return {
+        "operationId": "invocations",
+        "summary": "Predict by MLflow's scoring protocol",
+        "requestBody": {"required": True, "content": content},
+        "responses": {"200": _reply("What the pyfunc returns.", reply), **errors},
+    }
+
+
+def _get(summary: str, media_type: str, denied: dict[str, str] | None = None) -> Document:
+    responses = {"200": {"description": "OK", "content": {media_type: {}}}, **_errors(denied or {})}
+    return {
+        "get": {"summary": summary, "responses": responses, **({} if denied else {"security": []})}
+    }
+
+
+def _object(required: Document, optional: Document | None = None) -> Document:
+    return {"type": "object", "required": list(required), "properties": required | (optional or {})}
+
+
+def _reply(description: str, schema: Document) -> Document:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+def _errors(descriptions: dict[str, str]) -> Document:
+    schema = {"$ref": "#/components/schemas/Error"}
+    return {status: _reply(description, schema) for status, description in descriptions.items()}
