@@ -39,9 +39,12 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
             _prepare_sqlite(uri, create)
         yield MlflowClient()
     except Exception as error:
+        from requests import RequestException
         from sqlalchemy.exc import SQLAlchemyError
 
-        if not isinstance(error, MlflowException | SQLAlchemyError | OSError):
+        if isinstance(error, OSError) and not isinstance(error, RequestException):
+            raise StoreError(f"Cannot read or write a file for MLflow: {error}.") from error
+        if not isinstance(error, MlflowException | SQLAlchemyError | RequestException):
             raise
         cause = without_secrets(str(error).strip().partition("\n")[0])
         raise StoreError(

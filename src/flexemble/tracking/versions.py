@@ -63,10 +63,11 @@ def every(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
         yield from page
 
 
-def versions_of(client: MlflowClient, name: str) -> list[ModelVersion]:
+def versions_of(client: MlflowClient, name: str, *conditions: str) -> list[ModelVersion]:
     """Oldest first."""
     quoted = f'"{name}"' if "'" in name else f"'{name}'"
-    found = every(client.search_model_versions, filter_string=f"name = {quoted}")
+    wanted = " and ".join([f"name = {quoted}", *conditions])
+    found = every(client.search_model_versions, filter_string=wanted)
     return sorted(found, key=lambda version: int(version.version))
 
 

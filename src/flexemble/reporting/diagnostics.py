@@ -1,0 +1,72 @@
+"""The winner's held-out errors, in bins, so that the report shows no single row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model import Model
+from ..model.blend import choose_classes
+from .charts import Chart, Series
+
+_MOST_BINS, _FEWEST_IN_BIN, _MOST_CLASSES = 12, 10, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    labels: list[str]
+    counts: np.ndarray  # A row per actual class, a column per predicted one.
+
+
+def residual_charts(y: np.ndarray, outputs: np.ndarray) -> list[Chart]:
+    predicted = outputs[:, 0]
+    residuals = y - predicted
+    bins = _bins(predicted)
+    centres = [predicted[rows].mean() for rows in bins]
+    low, middle, high = (
+        list(zip(centres, (np.quantile(residuals[rows], q) for rows in bins), strict=True))
+        for q in (0.1, 0.5, 0.9)
+    )
+    by_prediction = [
+        Series("band", low + high[::-1], "middle 80%"),
+        Series("guide", [(centres[0], 0), (centres[-1], 0)]),
+        Series("line", middle),
+        Series("dots", middle, "median"),
+    ]
+    ends = np.quantile(residuals, (0.005, 0.995))
+    # Not numpy's own range, which fails where every residual is the same large number.
+    counts, edges = np.histogram(np.clip(residuals, *ends), np.linspace(*ends, 26))
+    spread = [Series("bars", zip((edges[1:] + edges[:-1]) / 2, counts, strict=True))]
+    return [
+        Chart("Residuals by prediction", "prediction", "actual − predicted", by_prediction),
+        Chart("Spread of residuals", "actual − predicted", "rows", spread),
+    ]
+
+
+def calibration_chart(model: Model, y: np.ndarray, outputs: np.ndarray) -> Chart:
+    target = model.target
+    if len(target.classes) == 2:
+        promised, happened = outputs[:, target.positive], y == target.positive
+        subject = str(target.classes[target.positive])[:30]
+    else:
+        promised, happened = outputs.max(axis=1), y == outputs.argmax(axis=1)
+        subject = "the likeliest class"
+    points = [(promised[rows].mean(), happened[rows].mean()) for rows in _bins(promised)]
+    series = [Series("guide", [(0, 0), (1, 1)]), Series("line", points), Series("dots", points)]
+    return Chart("Calibration", f"predicted probability of {subject}", "observed share", series)
+
+
+def confusion(model: Model, y: np.ndarray, outputs: np.ndarray) -> Confusion:
+    """Past the most that fit a page, the rarest classes share a row and a column."""
+    classes = model.target.classes
+    chosen = choose_classes(outputs, model.blend.threshold, model.target.positive)
+    shown = np.sort(np.argsort(-np.bincount(y, minlength=len(classes)))[:_MOST_CLASSES])
+    labels = [str(classes[index]) for index in shown] + ["(others)"] * (len(shown) < len(classes))
+    slots = np.full(len(classes), len(labels) - 1)
+    slots[shown] = np.arange(len(shown))
+    counts = np.bincount(slots[y] * len(labels) + slots[chosen], minlength=len(labels) ** 2)
+    return Confusion(labels, counts.reshape(len(labels), -1))
+
+
+def _bins(values: np.ndarray) -> list[np.ndarray]:
+    """Positions, in equally large bins by value."""
+    return np.array_split(np.argsort(values), np.clip(len(values) // _FEWEST_IN_BIN, 1, _MOST_BINS))

@@ -1,0 +1,95 @@
+"""What is measured about the candidates once they are chosen, so none of it affects the choice."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..model import Model
+from ..model.member import available_cores
+from ..records import Outcome
+from ..tables import TrainingTable
+
+IMPORTANCE_SECONDS = 0.15
+_MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 16, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    leaderboard: pd.DataFrame
+    test_scores: dict[str, float]  # By candidate; empty without a test table.
+    importance: pd.DataFrame
+    importance_rows: int
+    progress: list[tuple[float, float]]  # When each record was set, and its score.
+
+    @classmethod
+    def of(cls, outcome: Outcome, table: TrainingTable, test: TrainingTable | None) -> "Findings":
+        leaderboard, scores = outcome.leaderboard, {}
+        if test is not None:
+            scores = _test_scores(outcome, test)
+            leaderboard.insert(3, "test_score", leaderboard["candidate"].map(scores))
+        importance, rows = measure_importance(outcome.best.model, table.features)
+        return cls(leaderboard, scores, importance, rows, _best_so_far(outcome))
+
+
+def measure_importance(model: Model, features: np.ndarray) -> tuple[pd.DataFrame, int]:
+    """Each column's share of how far predictions move when it is shuffled, and the rows used."""
+    random = np.random.default_rng(0)
+    sample = features[random.permutation(len(features))[:_MOST_ROWS]]
+    model.outputs(sample[:1])  # The first call loads the members.
+    began = time.perf_counter()
+    model.outputs(sample[:_FEWEST_ROWS])
+    row_seconds = (time.perf_counter() - began) / _FEWEST_ROWS
+
+    sources = pd.Series(model.schema.feature_columns)
+    columns = list(sources.unique())
+    if len(columns) > _MOST_COLUMNS:
+        columns = _most_related(sample, model.outputs(sample), sources)
+    affordable = int(IMPORTANCE_SECONDS / row_seconds / (len(columns) + 1))
+    rows = sample[: max(affordable, _FEWEST_ROWS)]
+    donors = features[random.integers(len(features), size=len(rows))]
+    variants = [np.where((sources == column).to_numpy(), donors, rows) for column in columns]
+    outputs = model.outputs(np.concatenate([rows, *variants]))
+    outputs = outputs.reshape(len(columns) + 1, len(rows), -1)
+    moves = np.abs(outputs[1:] - outputs[0]).mean(axis=(1, 2))
+    shares = pd.DataFrame({"column": columns, "importance": moves / (moves.sum() or 1)})
+    return shares.sort_values("importance", ascending=False, ignore_index=True), len(rows)
+
+
+def _most_related(sample: np.ndarray, outputs: np.ndarray, sources: pd.Series) -> list[str]:
+    """Where columns are too many to shuffle, those that correlate most with the predictions."""
+
+    def standardised(values: np.ndarray) -> np.ndarray:
+        frame = pd.DataFrame(values, dtype=np.float64)
+        return ((frame - frame.mean()) / frame.std()).fillna(0).to_numpy()
+
+    strength = pd.Series(np.abs(standardised(sample).T @ standardised(outputs)).max(axis=1))
+    return list(strength.groupby(sources).max().nlargest(_MOST_COLUMNS).index)
+
+
+def _test_scores(outcome: Outcome, test: TrainingTable) -> dict[str, float]:
+    # Candidates share members, and each member predicts once.
+    members: list[Any] = list({m: None for c in outcome.candidates for m in c.model.members})
+    with ThreadPoolExecutor(available_cores()) as threads:
+        predicted = threads.map(lambda member: member.predict(test.features), members)
+        by_member = dict(zip(members, predicted, strict=True))
+    metric, scores = outcome.metric, {}
+    for candidate in outcome.candidates:
+        model = candidate.model
+        outputs = model.blend.apply([by_member[member] for member in model.members])
+        outputs = outputs if model.target.classes else model.target.restore(outputs)
+        loss = metric.loss(test.y, outputs, test.weights, model.blend.threshold)
+        scores[candidate.name] = metric.score(loss)
+    return scores
+
+
+def _best_so_far(outcome: Outcome) -> list[tuple[float, float]]:
+    sign = -1 if outcome.metric.higher_is_better else 1
+    records: list[tuple[float, float]] = []
+    for trial in sorted(outcome.trials, key=lambda trial: trial.finished_at):
+        if trial.score is not None and (not records or sign * (trial.score - records[-1][1]) < 0):
+            records.append((trial.finished_at, trial.score))
+    return records

@@ -1,0 +1,94 @@
+"""What a training run returns, and how it reads."""
+
+import json
+import shlex
+from collections import Counter
+from dataclasses import dataclass, fields
+from typing import Any
+
+import pandas as pd
+
+from ..model import Model
+from ..tables import TrainingTable
+from .text import figure, leaderboard_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The best candidate, how it compares with the others, and what became of it."""
+
+    model: Model
+    leaderboard: pd.DataFrame  # A row per candidate, the best first.
+    candidate: str
+    metric: str
+    score: float  # Estimated for new rows.
+    standard_error: float
+    baseline_score: float  # Of always guessing the mean, or the class shares.
+    test_score: float | None
+    trials: int
+    seconds: float
+    interrupted: bool
+    run_id: str
+    name: str
+    version: int | None  # None unless registered.
+    promoted: bool
+    reason: str  # Why it is, or is not, the champion.
+    link: str  # To the candidates in the MLflow UI.
+    report_link: str
+    needs_ui: bool  # Whether the links wait for `flexemble ui`, there being no tracking server.
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the model, as JSON values."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"}
+        values["leaderboard"] = self.leaderboard.to_dict("records")
+        return json.loads(json.dumps(values), parse_constant=lambda _: None)
+
+    def __repr__(self) -> str:
+        ending = "Interrupted after" if self.interrupted else "Ran"
+        lines = [
+            leaderboard_text(self.leaderboard, self.metric),
+            "",
+            f"{ending} {self.trials:,} trials in {self.seconds:.1f} s. Scores are estimates for "
+            f"new rows; guessing scores {figure(self.baseline_score)}.",
+        ]
+        if self.version is None:
+            lines.append(f"Not registered. To register it: flexemble register {self.run_id}")
+        else:
+            lines.append(registration_text(self.name, self.version, self.promoted, self.reason))
+        lines += ["", f"Run      {self.run_id}"]
+        lines += ["Open     flexemble ui"] * self.needs_ui
+        lines += [f"Compare  {self.link}", f"Report   {self.report_link}"]
+        if self.version is not None:
+            model = shlex.quote(self.name if self.promoted else f"{self.name}/{self.version}")
+            lines.append(f"Predict  flexemble predict {model} DATA --output predictions.csv")
+            lines.append(f"Serve    flexemble serve {model}")
+        return "\n".join(lines)
+
+
+def registration_text(name: str, version: int, promoted: bool, reason: str) -> str:
+    if promoted:
+        return f"Registered {name} version {version} as champion. {reason}"
+    return (
+        f"Registered {name} version {version} as challenger, not champion. {reason}\n"
+        f"To promote it anyway: flexemble promote {shlex.quote(name)} {version}"
+    )
+
+
+def lookalike_notes(name: str, lookalikes: tuple[str, ...]) -> list[str]:
+    return [
+        f"The new model {name!r} has the same columns and target as {other!r}. If it is a "
+        f"retraining, give --name {shlex.quote(other)}, so that it challenges that champion."
+        for other in lookalikes[:3]
+    ]
+
+
+def opening_text(table: TrainingTable, metric: str, run_id: str) -> str:
+    kinds = Counter(column.kind for column in table.schema.columns)
+    columns = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    target = table.target
+    task = f"{len(target.classes)} classes" if target.classes else "regression"
+    return (
+        f"Read {len(table.y):,} rows; columns: {columns}.\n"
+        f"Predicting {target.name!r} ({task}), scored by {metric}. Run {run_id}."
+    )

@@ -1,0 +1,42 @@
+"""Numbers and tables as people read them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+
+def figure(value: float, digits: int = 5) -> str:
+    """Significant digits, with no exponent for everyday sizes."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def size(count: float) -> str:
+    for unit, factor in (("MB", 1e6), ("kB", 1e3)):
+        if count >= factor:
+            return f"{figure(count / factor, 3)} {unit}"
+    return f"{count:.0f} B"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Columns of plain text, the first row being the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def leaderboard_text(leaderboard: pd.DataFrame, metric: str) -> str:
+    tested = "test_score" in leaderboard
+    rows = [["candidate", metric, "±", *["test"] * tested, "members", "size", "one row", ""]]
+    for position, row in enumerate(leaderboard.itertuples()):
+        rows.append(
+            [
+                row.candidate,
+                figure(row.score),
+                figure(row.standard_error, 2),
+                *([figure(row.test_score)] if tested else []),
+                str(row.members),
+                size(row.size),
+                f"{figure(row.latency_ms, 2)} ms",
+                "<- best" if position == 0 else "" if row.within_limits else "over a limit",
+            ]
+        )
+    return aligned(rows)

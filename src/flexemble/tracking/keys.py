@@ -1,0 +1,26 @@
+"""The names under which things are stored in MLflow. Later releases must keep reading them."""
+
+# Tags of runs and versions.
+PARENT = "mlflow.parentRunId"
+ROLE = "flexemble.role"  # "training", "candidate" or "study".
+NAME = "flexemble.name"
+CANDIDATE = "flexemble.candidate"  # On a training run, its winner.
+METRIC = "flexemble.metric"
+DATA = "flexemble.data"
+SCORE = "flexemble.score"
+DECISION = "flexemble.decision"
+REASON = "flexemble.reason"
+REGISTERED = "flexemble.registered"
+ERROR = "flexemble.error"
+INTERRUPTED = "flexemble.interrupted"
+
+# Tags of registered models.
+INTERFACE = "flexemble.interface"
+LATEST_CHAMPION = "flexemble.latest_champion"
+
+# Artifacts of a training run.
+CANDIDATES = "candidates"
+EVIDENCE = "evidence"
+REPORT = "report.html"
+
+TRIAL_SCORE = "search/trial_score"

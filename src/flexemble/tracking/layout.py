@@ -1,0 +1,176 @@
+"""How a search's outcome is laid out as runs, params, metrics and tables. See docs/mlflow.md."""
+
+import json
+import math
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from ..options import Options
+from ..records import Candidate, Outcome, TrialRecord
+from ..tables import TrainingTable
+from . import keys
+from .resuming import storable
+from .workfolder import WorkFolder, write_document
+
+_TREES_AS_PARAMS = 10
+_SCHEDULE_POINTS = 50  # Each costs a database row; the table has every tree.
+_LIBRARIES = (
+    *("flexemble", "mlflow", "numpy", "pandas", "scikit-learn", "scipy"),
+    *("xgboost", "lightgbm", "catboost", "hyperopt", "onnxruntime"),
+)
+Point = tuple[str, float, int]  # A metric's key, value and step.
+
+
+@dataclass
+class Entry:
+    """What one run is to be given, in one batch."""
+
+    params: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    metrics: list[Point] = field(default_factory=list)
+
+    def measure(self, key: str, values: Iterable[tuple[int, float | None]]) -> None:
+        """Add (step, value) pairs. MLflow would store infinity as a number that can win a sort."""
+        finite = ((s, v) for s, v in values if v is not None and math.isfinite(v))
+        self.metrics += [(key, float(value), int(step)) for step, value in finite]
+
+    def attach(self, folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Write tables as `mlflow.log_table` would, without its three requests for each."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, table in tables.items():
+            table.to_json(folder / f"{name}.json", orient="split", index=False, double_precision=15)
+        listed = [{"path": f"{name}.json", "type": "table"} for name in tables]
+        self.tags["mlflow.loggedArtifacts"] = json.dumps(listed)
+
+
+def opening_entry(options: Options, table: TrainingTable) -> Entry:
+    """Enough to repeat the run."""
+    given = {"method": options.method, "seed": options.seed, **storable(options)}
+    given |= {"task": table.target.task, "rows": len(table.y)}
+    if options.seconds:
+        given["time_budget"] = options.seconds
+    tags = {keys.NAME: str(options.name), keys.DATA: table.fingerprint}
+    tags["version.python"] = platform.python_version()
+    for library in _LIBRARIES:
+        try:
+            tags[f"version.{library}"] = version(library)
+        except PackageNotFoundError:
+            continue  # Installed under another name, such as xgboost-cpu.
+    return Entry({key: str(value) for key, value in given.items()}, tags)
+
+
+def trial_points(trials: Iterable[TrialRecord]) -> list[Point]:
+    entry = Entry()
+    entry.measure(keys.TRIAL_SCORE, ((trial.number, trial.score) for trial in trials))
+    return entry.metrics
+
+
+def save_candidates(folder: Path, outcome: Outcome) -> None:
+    """One folder, so shared members are stored once. It loads as the winner."""
+    outcome.best.model.save(folder)
+    for candidate in outcome.candidates:
+        candidate.model.save(folder, manifest=f"{candidate.name}.json")
+
+
+def save_results(
+    work: WorkFolder,
+    options: Options,
+    table: TrainingTable,
+    outcome: Outcome,
+    test_scores: Mapping[str, float],
+    tables: Mapping[str, pd.DataFrame],
+    progress: Iterable[tuple[float, float]],
+) -> None:
+    """Complete the work folder, so that publishing it needs nothing else."""
+    shared = {keys.METRIC: outcome.metric.name, keys.DATA: table.fingerprint}
+    children = {}
+    for candidate in outcome.candidates:
+        child = _candidate_entry(candidate, work.child_artifacts / candidate.name)
+        child.metrics += _scores(candidate, test_scores)
+        child.tags |= shared | {"flexemble.winner": str(candidate is outcome.best).lower()}
+        children[candidate.name] = asdict(child)
+
+    parent = Entry(metrics=_scores(outcome.best, test_scores) + trial_points(outcome.trials))
+    parent.tags = shared | {
+        keys.CANDIDATE: outcome.best.name,
+        keys.INTERRUPTED: str(outcome.interrupted).lower(),
+        "flexemble.validation": outcome.validation,
+    }
+    parent.measure("baseline_score", [(0, outcome.baseline_score)])
+    parent.measure("trials", [(0, len(outcome.trials))])
+    by_second = {math.ceil(seconds): score for seconds, score in progress}
+    parent.measure("search/best_score_by_second", by_second.items())
+    parent.attach(work.artifacts, {**tables, "trials": _records(outcome.trials)})
+
+    options_text = yaml.safe_dump(storable(options), allow_unicode=True)
+    (work.artifacts / "options.yaml").write_text(options_text, encoding="utf-8")
+    results = {"parent": vars(parent), "children": children, "promote": options.promote}
+    write_document(work.results, results)
+
+
+def _scores(candidate: Candidate, test_scores: Mapping[str, float]) -> list[Point]:
+    entry = Entry()
+    for key, value in {
+        "score": candidate.score,
+        "standard_error": candidate.standard_error,
+        "cv_score": candidate.cv_score,
+        "test_score": test_scores.get(candidate.name),
+        "size_bytes": candidate.size,
+        "latency_ms": candidate.latency_ms,
+    }.items():
+        entry.measure(key, [(0, value)])
+    return entry.metrics
+
+
+def _candidate_entry(candidate: Candidate, folder: Path) -> Entry:
+    # MLflow's parallel coordinates start from the first three params by name: these three.
+    families = "+".join(sorted({member.family for member in candidate.members}))
+    entry = Entry(
+        {"candidate": candidate.name, "families": families, "members": str(len(candidate.members))},
+        {keys.ROLE: "candidate", keys.CANDIDATE: candidate.name},
+    )
+    entry.params["within_limits"] = str(candidate.within_limits)
+    entry.measure("folds/score", enumerate(candidate.fold_scores, 1))
+    entry.measure("members/weight", enumerate((m.weight for m in candidate.members), 1))
+    for family in families.split("+"):
+        weight = sum(member.weight for member in candidate.members if member.family == family)
+        entry.params[f"weight.{_key(family)}"] = f"{weight:.4f}"
+    tables = {"members": _records(candidate.members)}
+    if candidate.schedule is not None:
+        schedule = candidate.schedule.drop(columns="tree", errors="ignore")
+        schedule = schedule.set_axis(pd.RangeIndex(1, len(schedule) + 1, name="tree"))
+        tables["schedule"] = schedule.reset_index()
+        _add_schedule(entry, schedule)
+    entry.attach(folder, tables)
+    return entry
+
+
+def _add_schedule(entry: Entry, schedule: pd.DataFrame) -> None:
+    trees = len(schedule)
+    entry.params["trees"] = str(trees)
+    for name, values in schedule.select_dtypes("number").items():
+        points = 2 if trees > _SCHEDULE_POINTS and values.nunique() == 1 else _SCHEDULE_POINTS
+        steps = np.unique(np.linspace(1, trees, points).round().astype(int))
+        entry.measure(f"schedule/{name}", values.loc[steps].items())
+        if trees <= _TREES_AS_PARAMS:
+            entry.params |= {f"tree_{tree:02}.{name}": f"{v:.6g}" for tree, v in values.items()}
+
+
+def _records(records: Iterable[Any]) -> pd.DataFrame:
+    """Dataclasses as rows, with nested values as JSON text, which the UI's table can show."""
+    return pd.DataFrame(
+        {k: json.dumps(v) if isinstance(v, dict | tuple) else v for k, v in vars(record).items()}
+        for record in records
+    )
+
+
+def _key(text: str) -> str:
+    return "".join(letter if letter.isalnum() else "_" for letter in text)[:200]

@@ -1,0 +1,96 @@
+"""From a work folder to MLflow, and from a logged candidate to the registry."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from ..errors import UserError
+from ..model import Model
+from ..options import TrackingOptions
+from . import keys
+from .evidence import Contender
+from .layout import Entry
+from .promotion import Verdict
+from .registry import Registration, register
+from .runs import artifact_link, closing, comparison_link, find_run, log_entry
+from .store import connect
+from .workfolder import WorkFolder, read_document
+
+
+def publish(client: MlflowClient, work: WorkFolder) -> Run:
+    """Log a complete work folder, and return the winner's run. After a failure, call it again."""
+    results = read_document(work.results)
+    run = client.get_run(work.run_id)
+    client.log_artifacts(work.run_id, str(work.artifacts))
+
+    # An earlier attempt's children may be half-written, or from before the search was resumed.
+    for stale in _children(client, run):
+        client.delete_run(stale.info.run_id)
+    # The UI lists the newest first, so the winner is made last.
+    for name, entry in reversed(results["children"].items()):
+        tags = {keys.PARENT: work.run_id, **entry.pop("tags")}
+        child = client.create_run(run.info.experiment_id, tags=tags, run_name=name)
+        with closing(client, child.info.run_id):
+            log_entry(client, child, Entry(**entry))
+            client.log_artifacts(child.info.run_id, str(work.child_artifacts / name))
+
+    parent = Entry(**results["parent"])
+    if keys.TRIAL_SCORE in run.data.metrics:
+        sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
+        parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
+    parent.tags["mlflow.note.content"] = (
+        f"The best candidate is **{parent.tags[keys.CANDIDATE]}**. "
+        f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
+        f"[compare the candidates]({comparison_link(run, site='')})."
+    )
+    log_entry(client, run, parent)
+    if keys.ERROR in run.data.tags:
+        client.delete_tag(work.run_id, keys.ERROR)
+    return client.get_run(child.info.run_id)
+
+
+def register_run(run_id: str, name: str | None = None, promote: bool = True) -> Registration:
+    """Register a candidate's run, or a training run's winner, even if only the disk has it."""
+    name = TrackingOptions.parse(name=name).name
+    with connect() as client:
+        run = find_run(client, run_id)
+        work = WorkFolder(run.info.run_id)
+        if work.results.is_file():
+            with work.held(), closing(client, run_id):
+                promote &= read_document(work.results)["promote"]
+                publish(client, work)
+            work.remove()
+            run = client.get_run(run_id)
+        child = _candidate_run(client, run)
+        parent = client.get_run(child.data.tags[keys.PARENT])
+        with TemporaryDirectory() as folder:
+            saved = client.download_artifacts(parent.info.run_id, keys.CANDIDATES, folder)
+            model = Model.load(Path(saved), f"{child.data.tags[keys.CANDIDATE]}.json")
+        judge = _without_table if promote else None
+        return register(client, name or parent.data.tags[keys.NAME], model, child, judge)
+
+
+def _without_table(champion: Contender) -> Verdict:
+    return Verdict(False, "Comparing it with the champion needs the table, which is not stored.")
+
+
+def _candidate_run(client: MlflowClient, run: Run) -> Run:
+    tags = run.data.tags
+    if tags.get(keys.ROLE) == "candidate":
+        return run
+    for child in _children(client, run):
+        if child.data.tags[keys.CANDIDATE] == tags.get(keys.CANDIDATE):
+            return child
+    if tags.get(keys.ROLE) == "training":
+        raise UserError(
+            f"Run {run.info.run_id} has no model, since its search did not finish. "
+            f"Go on with `flexemble train DATA --resume {run.info.run_id}`."
+        )
+    raise UserError(f"Run {run.info.run_id} is not a flexemble training run, or its candidate.")
+
+
+def _children(client: MlflowClient, run: Run) -> list[Run]:
+    wanted = f"tags.`{keys.PARENT}` = '{run.info.run_id}' and tags.`{keys.ROLE}` = 'candidate'"
+    return client.search_runs([run.info.experiment_id], wanted)

@@ -1,0 +1,186 @@
+"""Adding versions to the registry, and moving the champion alias."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModelOutput, Run
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model as MlflowModel
+
+from ..errors import UserError
+from ..model import Model
+from . import keys
+from .evidence import Contender, evidence_files, load_contender
+from .promotion import Verdict
+from .pyfunc import save_pyfunc
+from .references import CHALLENGER, CHAMPION, load
+from .store import connect, tolerating
+from .versions import find_model, find_version, versions_of
+
+Judge = Callable[[Contender], Verdict]
+_PENDING = "pending"
+_PATIENCE_SECONDS = 60  # A version undecided for longer belongs to a process that died.
+
+
+@dataclass(frozen=True)
+class Registration:
+    name: str
+    version: int
+    promoted: bool
+    reason: str
+    lookalikes: tuple[str, ...]  # Where the name is new: models of the same columns and target.
+
+
+def register(
+    client: MlflowClient, name: str, model: Model, child: Run, judge: Judge | None
+) -> Registration:
+    """Add a candidate as a new version. Without a judge, it is never promoted."""
+    run_id = child.data.tags[keys.PARENT]
+    # The files go first, so that a failure leaves no version without them.
+    model_id = _upload(client, model, child)
+    lookalikes = _create_model(client, name, model)
+    tags = {key: child.data.tags[key] for key in (keys.CANDIDATE, keys.METRIC, keys.DATA)}
+    tags |= {keys.SCORE: repr(child.data.metrics["score"]), keys.DECISION: _PENDING}
+    version = client.create_model_version(
+        name, f"models:/{model_id}", run_id, tags=tags, model_id=model_id
+    )
+    verdict = Verdict(False, "The comparison with the champion did not finish.")
+    try:
+        verdict = _decide(client, version, judge)
+    finally:
+        for key, value in (
+            (keys.REASON, verdict.reason),
+            (keys.DECISION, CHAMPION if verdict.promoted else CHALLENGER),
+        ):
+            client.set_model_version_tag(name, version.version, key, value)
+    standing = CHAMPION if verdict.promoted else CHALLENGER
+    summary = f"{name}/{version.version}, {standing}. {verdict.reason}"
+    client.set_tag(child.info.run_id, keys.REGISTERED, summary)
+    return Registration(name, int(version.version), verdict.promoted, verdict.reason, lookalikes)
+
+
+def promote(name: str, version: str, release: bool = False) -> tuple[int | None, int, bool]:
+    """Move the champion by hand. Returns the old and new versions, and whether it is now held."""
+    number = int(find_version(name, version=version).version)
+    with connect() as client:
+        model = client.get_registered_model(name)
+        before = _champion_of(model)
+        latest = number if release else max(number, before or 0, _latest_champion(model))
+        _crown(client, model, number, latest)
+    return before, number, number < latest
+
+
+def is_held(model: RegisteredModel) -> bool:
+    """Whether someone has rolled the champion back or removed it, with this tool or another."""
+    return (_champion_of(model) or 0) < _latest_champion(model)
+
+
+def _decide(client: MlflowClient, version: ModelVersion, judge: Judge | None) -> Verdict:
+    name, number = version.name, int(version.version)
+    verdict = Verdict(False, "Promotion was switched off.")
+    if judge:
+        _await_turn(client, version)
+        model, judged = client.get_registered_model(name), None
+        # Judge again if someone moved the alias meanwhile.
+        while judged != (standing := (_champion_of(model), is_held(model))):
+            verdict, judged = _challenge(client, model, judge), standing
+            model = client.get_registered_model(name)
+        if verdict.promoted:
+            _crown(client, model, number, latest=number)
+            return verdict
+    client.set_registered_model_alias(name, CHALLENGER, str(number))
+    return verdict
+
+
+def _await_turn(client: MlflowClient, version: ModelVersion) -> None:
+    """Let earlier versions be decided first.
+
+    MLflow has no lock and no compare-and-set, but it numbers versions in order. Used as tickets,
+    the numbers stop two trainings, on any machines, from both challenging the same old champion.
+    """
+    began = time.monotonic()
+    while any(
+        int(other.version) < int(version.version)
+        and (version.creation_timestamp - other.creation_timestamp) / 1000
+        < _PATIENCE_SECONDS - (time.monotonic() - began)
+        for other in versions_of(client, version.name, f"tags.`{keys.DECISION}` = '{_PENDING}'")
+    ):
+        time.sleep(0.2)
+
+
+def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Verdict:
+    number = _champion_of(model)
+    if is_held(model):
+        done = f"rolled back to version {number}" if number else "removed"
+        return Verdict(False, f"The champion was {done} by hand, and training never undoes that.")
+    if number is None:
+        return Verdict(True, "There was no champion.")
+    try:
+        champion = _fetch_contender(client, client.get_model_version(model.name, str(number)))
+    except (UserError, MlflowException, OSError, ValueError) as error:
+        return Verdict(False, f"The champion, version {number}, cannot be judged: {error}")
+    return judge(champion)
+
+
+def _fetch_contender(client: MlflowClient, version: ModelVersion) -> Contender:
+    if keys.CANDIDATE not in version.tags:
+        raise UserError("flexemble did not register it, so its training rows are unknown.")
+    candidate = version.tags[keys.CANDIDATE]
+    model = load(f"models:/{version.name}/{version.version}")
+    with TemporaryDirectory() as folder:
+        for file in evidence_files(candidate):
+            path = client.download_artifacts(version.run_id, f"{keys.EVIDENCE}/{file}", folder)
+        return load_contender(Path(path).parent, candidate, model)
+
+
+def _crown(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
+    client.set_registered_model_alias(model.name, CHAMPION, str(number))
+    client.set_registered_model_tag(model.name, keys.LATEST_CHAMPION, str(latest))
+    if int(model.aliases.get(CHALLENGER, 0)) == number:
+        client.delete_registered_model_alias(model.name, CHALLENGER)
+
+
+def _champion_of(model: RegisteredModel) -> int | None:
+    return int(model.aliases.get(CHAMPION, 0)) or None
+
+
+def _latest_champion(model: RegisteredModel) -> int:
+    return int(model.tags.get(keys.LATEST_CHAMPION, 0))
+
+
+def _upload(client: MlflowClient, model: Model, child: Run) -> str:
+    run_id = child.data.tags[keys.PARENT]
+    logged = client.create_logged_model(
+        child.info.experiment_id, child.data.tags[keys.CANDIDATE], source_run_id=run_id
+    )
+    status = "FAILED"
+    try:
+        with TemporaryDirectory() as folder:
+            description = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
+            save_pyfunc(model, Path(folder, "pyfunc"), description)
+            client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
+        status = "READY"
+    finally:
+        client.finalize_logged_model(logged.model_id, status)  # type: ignore[arg-type]
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    return logged.model_id
+
+
+def _create_model(client: MlflowClient, name: str, model: Model) -> tuple[str, ...]:
+    """Create the name if it is new, and then return other names with the same interface."""
+    if find_model(client, name):
+        return ()
+    columns = sorted((column.name, column.kind) for column in model.schema.columns)
+    interface = json.dumps([model.target.name, model.target.task, columns])
+    digest = sha256(interface.encode()).hexdigest()[:16]
+    twins = client.search_registered_models(f"tags.`{keys.INTERFACE}` = '{digest}'")
+    with tolerating("RESOURCE_ALREADY_EXISTS"):
+        client.create_registered_model(name, tags={keys.INTERFACE: digest})
+    return tuple(twin.name for twin in twins if twin.name != name)

@@ -1,0 +1,63 @@
+"""Going on with a run that was killed: the same data, and the same search."""
+
+from typing import Any
+
+from ..errors import UserError
+from ..options import Options, TrackingOptions
+from .workfolder import WorkFolder, read_document, work_root, write_document
+
+# These say how long and where to search, so finished trials stay valid when they change.
+_FREE = {"time_budget", "trials", "jobs", "scheduler", *TrackingOptions.model_fields}
+
+
+def storable(options: Options) -> dict[str, Any]:
+    """The options that differ from their defaults, as JSON values that `Options` reads back."""
+    values = options.model_dump(mode="json", exclude_defaults=True, exclude={"test", "resume"})
+    return {"register" if key == "registers" else key: value for key, value in values.items()}
+
+
+def remember(work: WorkFolder, options: Options, fingerprint: str) -> None:
+    start = {"options": storable(options), "members": _members(options), "data": fingerprint}
+    write_document(work.start, start)
+
+
+def resumed_options(keywords: dict[str, Any]) -> Options:
+    """The killed run's options, with those given now on top. Refuses another search."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    run_id = TrackingOptions.parse(resume=given["resume"]).resume
+    start = _start_of(WorkFolder(str(run_id)))
+    before = Options.parse(**start["options"])
+    budgets = {"time_budget", "trials"}
+    replaced = budgets if budgets & given.keys() else set()
+    kept = {key: value for key, value in start["options"].items() if key not in replaced}
+    options = Options.parse(**kept | given)
+    for name in sorted(Options.model_fields.keys() - _FREE - {"members"}):
+        if getattr(options, name) != getattr(before, name):
+            raise UserError(
+                f"Run {run_id} had {name}={getattr(before, name)!r}, so it cannot go on with "
+                f"{getattr(options, name)!r}. Leave the option out, or start a new run."
+            )
+    if _members(options) != start["members"]:
+        raise UserError(f"Run {run_id} had the members {start['members']}. Give the same ones.")
+    return options
+
+
+def check_same_data(work: WorkFolder, fingerprint: str) -> None:
+    if _start_of(work)["data"] != fingerprint:
+        raise UserError(
+            f"This is not the data that run {work.run_id} was searching. "
+            "Give the same table, or start a new run without resume."
+        )
+
+
+def _members(options: Options) -> list[str]:
+    return [member.name for member in options.members]
+
+
+def _start_of(work: WorkFolder) -> dict[str, Any]:
+    if not work.start.is_file():
+        raise UserError(
+            f"There is no unfinished run {work.run_id} in {work_root()}. A run can be resumed "
+            "until it finishes, on the machine that began it or one that shares FLEXEMBLE_HOME."
+        )
+    return read_document(work.start)

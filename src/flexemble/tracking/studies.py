@@ -1,0 +1,37 @@
+"""A study as one run, with its tables and plots."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+def log_study(
+    name: str,
+    params: Mapping[str, Any],
+    tables: Mapping[str, "DataFrame"],
+    figures: Mapping[str, "Figure"],
+    experiment: str | None = None,
+) -> str:
+    """Log each table as NAME.json and each figure as NAME.png. Returns the link to them."""
+    from .layout import Entry
+    from .runs import artifact_link, closing, log_entry, open_run
+    from .store import connect
+
+    entry = Entry({key: str(value) for key, value in params.items()})
+    with TemporaryDirectory() as folder:
+        # The UI's table has no index, so one that carries labels becomes a column.
+        flat = {k: t.reset_index() if any(t.index.names) else t for k, t in tables.items()}
+        entry.attach(Path(folder), flat)
+        for title, figure in figures.items():
+            figure.savefig(Path(folder, f"{title}.png"), bbox_inches="tight")
+        with connect(create=True) as client:
+            run = open_run(client, name, "study", experiment, adopt=True)
+            with closing(client, run.info.run_id):
+                log_entry(client, run, entry)
+                client.log_artifacts(run.info.run_id, folder)
+    return artifact_link(run)

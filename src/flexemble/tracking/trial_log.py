@@ -1,0 +1,37 @@
+"""Trial scores, sent in batches while the search runs, so that the UI shows its progress."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from ..records import TrialRecord
+from .layout import Entry, trial_points
+from .runs import log_entry
+
+_PERIOD_SECONDS = 10
+
+
+@contextmanager
+def live_trial_log(client: MlflowClient, run: Run) -> Iterator[Callable[[TrialRecord], None]]:
+    """Yields the function to call with each finished trial. It never waits for the store."""
+    waiting: deque[TrialRecord] = deque()
+    done = Event()
+
+    def send() -> None:
+        while not done.wait(_PERIOD_SECONDS):
+            batch = [waiting.popleft() for _ in range(len(waiting))]
+            # An outage must not stop the search. Publishing sends whatever is missing.
+            with suppress(Exception):
+                log_entry(client, run, Entry(metrics=trial_points(batch)))
+
+    sender = Thread(target=send, name="flexemble-trial-log", daemon=True)
+    sender.start()
+    try:
+        yield waiting.append
+    finally:
+        done.set()
+        sender.join(timeout=1)

@@ -1,0 +1,115 @@
+"""A run's folder on local disk: all that it would lose if it, or the tracking server, died."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..errors import UserError
+
+FORMAT_VERSION = 1
+
+
+def write_document(path: Path, document: dict[str, Any]) -> None:
+    """Write versioned JSON, whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_text(json.dumps({"format": FORMAT_VERSION, **document}), encoding="utf-8")
+    draft.replace(path)
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    document = json.loads(path.read_bytes())
+    if document.pop("format") > FORMAT_VERSION:
+        raise UserError(f"{path.name} was written by a newer flexemble. Upgrade to read it.")
+    return document
+
+
+def work_root() -> Path:
+    """Not the current folder, which under `mlflow run` may be a temporary clone."""
+    if home := os.environ.get("FLEXEMBLE_HOME"):
+        return Path(home).expanduser().resolve() / "runs"
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "flexemble/runs")
+
+
+def prepare_work_root() -> None:
+    try:
+        work_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot keep unfinished runs in {work_root()}: {error.strerror}. "
+            "Set FLEXEMBLE_HOME to a folder that you can write to."
+        ) from error
+
+
+@dataclass(frozen=True)
+class WorkFolder:
+    """Exists from a run's start until MLflow holds all of it."""
+
+    run_id: str
+
+    @classmethod
+    def all(cls) -> list["WorkFolder"]:
+        return [cls(start.parent.name) for start in work_root().glob("*/start.json")]
+
+    @property
+    def path(self) -> Path:
+        return work_root() / self.run_id
+
+    @property
+    def start(self) -> Path:
+        """The options and the data's fingerprint, for resuming."""
+        return self.path / "start.json"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.path / "artifacts"
+
+    @property
+    def child_artifacts(self) -> Path:
+        return self.path / "children"
+
+    @property
+    def results(self) -> Path:
+        """What is to be logged. Written last, so it shows that the folder is complete."""
+        return self.path / "results.json"
+
+    @property
+    def is_held(self) -> bool:
+        try:
+            with self.held():
+                return False
+        except UserError:
+            return True
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other processes out. The system lets go of the lock if this one is killed."""
+        self.path.mkdir(exist_ok=True)
+        lock = FileLock(self.path / "lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"Run {self.run_id} is still going. Wait, or stop it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def clear_results(self) -> None:
+        self.results.unlink(missing_ok=True)
+        for folder in (self.artifacts, self.child_artifacts):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)

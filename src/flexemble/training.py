@@ -1,0 +1,242 @@
+"""From a table to a registered model: the one place that wires the steps together."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .errors import UserError
+from .evaluation.metrics import find_metric
+from .fitting import Fitter
+from .options import Options
+from .records import Outcome
+from .reporting.findings import Findings
+from .reporting.report import render_report
+from .reporting.result import Result, lookalike_notes, opening_text
+from .tables import TrainingTable, load_test_table, load_training_table
+from .tracking import keys, layout, resuming
+from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
+from .tracking.pairing import MOST_ROWS
+from .tracking.promotion import judge
+from .tracking.workfolder import WorkFolder, prepare_work_root
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+    from .tracking.registry import Registration
+
+__all__ = ["Result", "train"]
+
+# What follows the search, for the time budget. All are typical figures for a default ensemble.
+_LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.9, 1.0, 0.3, 5e-5
+
+
+def train(data: Any, target: str | None = None, **options: Any) -> Result:
+    """Tune models on a table, log them to MLflow, and register the best.
+
+    `data` is a file's path, or a pandas or Polars frame. The keywords are the fields of `Options`,
+    which are the flags of `flexemble train`. Raises UserError for a mistake in either.
+    """
+    result = run_training(data, {"target": target, **options})
+    print(result, file=sys.stderr)
+    return result
+
+
+def run_training(data: Any, keywords: dict[str, Any], adopt_run: bool = False) -> Result:
+    """`train`, less the closing print-out. `adopt_run` fills the run that `mlflow run` made."""
+    resumes = keywords.get("resume")
+    options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
+    with Fitter(options) as fitter:
+        table = load_training_table(data, options)
+        fitter.check(table)
+        test = None if options.test is None else load_test_table(options.test, table)
+        if options.resume:
+            resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
+        prepare_work_root()
+        options = options.model_copy(update={"name": options.name or _default_name(table)})
+        hashes = RowHashes.of(table.features, table)
+        return _Training(options, fitter, table, test, hashes, list(table.notes)).run(adopt_run)
+
+
+@dataclass
+class _Training:
+    """The steps that follow once the input is known to be good.
+
+    They import mlflow only now: the workers start meanwhile, and bad input is refused sooner.
+    """
+
+    options: Options
+    fitter: Fitter
+    table: TrainingTable
+    test: TrainingTable | None
+    hashes: RowHashes
+    notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return str(self.options.name)
+
+    def run(self, adopt: bool) -> Result:
+        from .tracking import runs
+        from .tracking.publishing import publish
+        from .tracking.store import connect, server_address
+
+        with connect(create=True) as client:
+            run = self._open(client, adopt)
+            work = WorkFolder(run.info.run_id)
+            with work.held(), _kept_on_failure(work), runs.closing(client, work.run_id):
+                outcome = self._search(client, run, work)
+                findings, challenger = self._save(work, outcome)
+                winner = publish(client, work)
+                registration = self._register(client, winner, challenger)
+            work.remove()
+
+        best = outcome.best
+        return Result(
+            model=best.model,
+            leaderboard=findings.leaderboard,
+            candidate=best.name,
+            metric=outcome.metric.name,
+            score=float(best.score),
+            standard_error=float(best.standard_error),
+            baseline_score=float(outcome.baseline_score),
+            test_score=findings.test_scores.get(best.name),
+            trials=len(outcome.trials),
+            seconds=self.fitter.elapsed,
+            interrupted=outcome.interrupted,
+            run_id=work.run_id,
+            name=self.name,
+            version=registration.version if registration else None,
+            promoted=bool(registration and registration.promoted),
+            reason=registration.reason if registration else "It was not registered.",
+            link=runs.comparison_link(run),
+            report_link=runs.artifact_link(run, keys.REPORT),
+            needs_ui=server_address() is None,
+            notes=tuple(self.notes),
+        )
+
+    def _open(self, client: "MlflowClient", adopt: bool) -> "Run":
+        from .tracking import runs
+
+        runs.mark_killed_runs(client)
+        if self.options.resume:
+            return runs.find_run(client, self.options.resume)
+        return runs.open_run(client, self.name, "training", self.options.experiment, adopt)
+
+    def _search(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> Outcome:
+        from .tracking import runs
+        from .tracking.trial_log import live_trial_log
+
+        options, table = self.options, self.table
+        resuming.remember(work, options, table.fingerprint)
+        if options.resume:
+            client.update_run(work.run_id, "RUNNING")
+        runs.log_entry(client, run, layout.opening_entry(options, table))
+        runs.log_tables(client, work.run_id, training=table, testing=self.test)
+        metric = find_metric(options.metric, table.target).name
+        print(opening_text(table, metric, work.run_id), *self.notes, sep="\n", file=sys.stderr)
+        if self.test is not None:
+            copies = int(np.isin(self.test.row_hashes, table.row_hashes).sum())
+            warning = f"{copies:,} test rows are training rows too, which flatters the test score."
+            self._note(*self.test.notes, *[warning] * (copies > 0))
+
+        reserve = self._reserve(client)
+        with live_trial_log(client, run) as log_trial:
+            try:
+                return self.fitter.fit(
+                    table, journal=work.journal, on_trial=log_trial, reserve=reserve
+                )
+            except UserError:
+                if not options.resume:
+                    work.remove()  # Going on would end in the same refusal.
+                raise
+
+    def _reserve(self, client: "MlflowClient") -> float:
+        from .tracking.store import server_address
+        from .tracking.versions import find_model
+
+        seconds = _LOGGING_SECONDS + (_REMOTE_SECONDS if server_address() else 0)
+        predicted = 0 if self.test is None else len(self.test.y)
+        if self.options.registers and self.options.promote and find_model(client, self.name):
+            seconds += _CHAMPION_SECONDS
+            # Both models predict the test rows; or the champion, the held-out rows new to it.
+            predicted += 2 * min(predicted, MOST_ROWS) or min(len(self.table.y), MOST_ROWS)
+        return seconds + predicted * _ROW_SECONDS
+
+    def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Contender]:
+        """Put all that is to be logged on disk first, where no outage can lose it."""
+        options, table, best = self.options, self.table, outcome.best
+        work.clear_results()
+        layout.save_candidates(work.artifacts / keys.CANDIDATES, outcome)
+        terms = Terms.of(options, table, outcome)
+        save_evidence(work.artifacts / keys.EVIDENCE, terms, self.hashes, outcome)
+
+        findings = Findings.of(outcome, table, self.test)
+        lead = (best.score - outcome.baseline_score) * (
+            1 if outcome.metric.higher_is_better else -1
+        )
+        if lead <= best.standard_error:
+            self._note("No candidate is clearly better than a guess that ignores every column.")
+        report = render_report(self.name, table, outcome, findings)
+        (work.artifacts / keys.REPORT).write_text(report, encoding="utf-8")
+        (work.artifacts / "schema.json").write_text(json.dumps(table.schema.to_dict(), indent=1))
+        tables = {"leaderboard": findings.leaderboard, "importance": findings.importance}
+        layout.save_results(
+            work, options, table, outcome, findings.test_scores, tables, findings.progress
+        )
+        return findings, Contender(
+            best.model, terms, self.hashes, outcome.scored_rows, best.held_out
+        )
+
+    def _register(
+        self, client: "MlflowClient", winner: "Run", challenger: Contender
+    ) -> "Registration | None":
+        from .tracking.registry import register
+
+        if not self.options.registers:
+            return None
+        against = partial(judge, challenger=challenger, table=self.table, test=self.test)
+        registration = register(
+            client, self.name, challenger.model, winner, against if self.options.promote else None
+        )
+        self._note(*lookalike_notes(self.name, registration.lookalikes))
+        return registration
+
+    def _note(self, *notes: str) -> None:
+        for note in notes:
+            if note not in self.notes:
+                self.notes.append(note)
+                print(note, file=sys.stderr)
+
+
+@contextmanager
+def _kept_on_failure(work: WorkFolder) -> Iterator[None]:
+    """Tell the user what a failed run has left, and how to go on."""
+    try:
+        yield
+    except BaseException:
+        if work.results.is_file():
+            print(
+                f"The trained model is safe in {work.artifacts / keys.CANDIDATES}.\n"
+                f"To log and register it: flexemble register {work.run_id}",
+                file=sys.stderr,
+            )
+        elif work.journal.exists():
+            print(f"To go on: flexemble train DATA --resume {work.run_id}", file=sys.stderr)
+        raise
+
+
+def _default_name(table: TrainingTable) -> str:
+    """The file's stem, or for a frame the target's name, in the letters a name may have."""
+    name = table.target.name
+    if table.source:
+        name = PurePath(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", table.source, flags=re.I)).stem
+    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:200] or "model"
