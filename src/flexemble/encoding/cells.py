@@ -16,7 +16,7 @@ MISSING = frozenset(
     ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"]
 )
 # These could be a category's levels, but among numbers or dates they only say "no value".
-_NO_VALUE = {marker.lower() for marker in MISSING} | {
+NO_VALUE = {marker.lower() for marker in MISSING} | {
     *("none", "nil", "n.a.", "missing", "-", "--", "–", "—", "."),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
@@ -56,7 +56,7 @@ def is_null(value: Any) -> bool:
 
 
 def says_no_value(text: str) -> bool:
-    return text.strip().lower() in _NO_VALUE
+    return text.strip().lower() in NO_VALUE
 
 
 def parse_level(value: Any) -> str | None:

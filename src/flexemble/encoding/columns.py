@@ -188,6 +188,8 @@ class Date(Column):
         if series.dtype.kind == "M" and not self.missing and self.order != CLOCK:
             moments = series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us"))
             return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+        if series.dtype.kind == "m" and self.order == CLOCK:
+            return series.to_numpy("m8[us]") / np.timedelta64(1, "s")
         codes, seconds = parse_distinct(series, self.name, self.parse)
         return np.array(seconds)[codes]
 

@@ -41,6 +41,8 @@ def parse_moment(value: Any, order: str = "") -> float:
     """Seconds since 1970 in UTC, or for a clock, since midnight. A naive time is taken as UTC."""
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
+    if order == CLOCK and isinstance(value, dt.timedelta):
+        return value.total_seconds()
     # As text, every kind of date object takes the one path, and NaT is missing.
     text = str(value) if isinstance(value, dt.date) else parse_level(value)
     if text is None or says_no_value(text):

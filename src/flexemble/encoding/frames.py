@@ -82,7 +82,7 @@ def distinct(series: Any) -> tuple[np.ndarray, list[Any]]:
         # Hashing would take True for 1, and fail on a list.
         return np.arange(len(series)), series.tolist()
     codes, values = pd.factorize(series)
-    return np.where(codes < 0, len(values), codes), [*values.tolist(), None]
+    return np.where(codes < 0, len(values), codes), [*values.astype(object).tolist(), None]
 
 
 def parse_distinct(

@@ -69,7 +69,8 @@ class TableOptions(ReadOptions):
     group: Text | None = Field(None, description="Rows that share this column stay in one fold.")
     time: Text | None = Field(None, description="Validate only on rows later in this column.")
     time_gap: Text | None = Field(
-        None, description="Time between fitted and scored rows: 7d, 12h, or a number column's units."
+        None,
+        description="Time between fitted and scored rows: 7d, 12h, or a number column's units.",
     )
     time_order: bool = Field(
         True, description="Validate on later rows if the rows follow a date column. Default: on."

@@ -1,0 +1,162 @@
+"""CSV, TSV and space-separated text, as frames of strings."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from ..errors import UserError
+from . import limits
+from .layout import SAMPLE_ROWS, UNNAMED, count_expected, find_layout, is_blank, is_comment
+from .request import Request
+from .streams import open_text
+
+# Where two fit equally, the earlier wins: 1,5;2,5 is two numbers.
+_SEPARATORS = "\t;|, "
+_BLOCK = 8 * 2**20
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+
+
+def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
+    stream, line_count = open_text(path, request)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
+    with stream:
+        head = _head(stream)
+        if any("\0" in line for line in head):
+            raise UserError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
+        hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
+        if hint:
+            head[0] = "\n"
+        separator = request.options.separator or (hint[1] if hint else _separator(head, request))
+        request.separator = separator
+        reader = _reader(head, separator)
+        rows, starts = [], [0]
+        for row in reader:
+            limits.check_shape(0, len(row))
+            rows.append(row)
+            starts.append(reader.line_num)
+        layout = find_layout(rows, request)
+        limits.check_shape(line_count - 1 if request.whole else 0, len(layout.names))
+        line = starts[layout.start]
+        for block in _blocks("".join(head[line:]), stream):
+            yield (
+                _parse(block, line, separator, layout.names)
+                .to_pandas(types_mapper=pd.ArrowDtype)
+                .set_axis(layout.names, axis=1)
+            )
+            line += block.count("\n")
+
+
+def read_line(stream: TextIO) -> str:
+    line = stream.readline(limits.MAX_LINE + 1)
+    if len(line) > limits.MAX_LINE:
+        raise UserError(f"A line is past the limit of {limits.MAX_LINE:,} characters.")
+    return line
+
+
+def _head(stream: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < SAMPLE_ROWS and (size < 2**19 or len(lines) < 5):
+        if not (line := read_line(stream)):
+            break
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    else:
+        after_quote = re.compile(rf'" +(?={re.escape(separator)}|$)')
+        lines = (after_quote.sub('"', line) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator(lines: list[str], request: Request) -> str:
+    """The one that uncovers the expected names, else that cuts the most lines to one width."""
+    scores = {}
+    for separator in _SEPARATORS:
+        rows = [row for row in _reader(lines, separator) if row and not is_comment(row)]
+        width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (1, 0)
+        limits.check_shape(0, width if separator != " " else 0)
+        names = max(
+            (count_expected(r, request) for r in rows[:20] if len(r) >= width - 1), default=0
+        )
+        scores[separator] = names, count / len(rows) if width > 1 else 0, width
+    best = max(scores, key=lambda separator: scores[separator][:2])
+    aligned = scores[" "][:2] == scores[best][:2] and scores[" "][2] > scores[best][2]
+    if best == "\t" and aligned and any("  " in line for line in lines):
+        return " "
+    if best == " " and scores[","][1] > 0.9 and not scores[" "][0]:
+        return ","  # A space after each comma.
+    return best if scores[best][0] or scores[best][1] > 0.5 else ","
+
+
+def _blocks(start: str, stream: TextIO) -> Iterator[str]:
+    """Runs of whole lines that do not end inside a quoted cell. There is always a first."""
+    block = start + stream.read(_BLOCK)
+    while True:
+        parts = [block, read_line(stream)]
+        quotes, extra = ('"' in block and block.count('"')) + parts[1].count('"'), 0
+        while quotes % 2 and extra < _BLOCK and (line := read_line(stream)):
+            parts.append(line)
+            quotes += line.count('"')
+            extra += len(line)
+        yield "".join(parts)
+        if not (block := stream.read(_BLOCK)):
+            return
+
+
+def _parse(block: str, lines_before: int, separator: str, names: list[str]) -> pa.Table:
+    """Arrow takes the blocks where each line is plainly one row; the csv module takes the rest."""
+    keys = [str(position) for position in range(len(names))]
+    body = block.rstrip("\n")
+    odd_quotes = '"' in body and (body.count('"') % 2 or f'{separator} "' in body)
+    if body and separator != " " and not odd_quotes:
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader((body + "\n").encode()),
+                arrow_csv.ReadOptions(column_names=keys, block_size=_BLOCK // 2 + 2**18),
+                arrow_csv.ParseOptions(delimiter=separator),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            pass
+        else:
+            if table.num_rows == body.count("\n") + 1:
+                return table
+    rows = list(_checked_rows(body.split("\n"), lines_before, separator, names))
+    columns = zip(*rows, strict=True) if rows else [()] * len(keys)
+    return pa.table([pa.array(column, pa.string()) for column in columns], keys)
+
+
+def _checked_rows(
+    lines: list[str], lines_before: int, separator: str, names: list[str]
+) -> Iterator[list[str]]:
+    width = len(names)
+    named = max((i + 1 for i, name in enumerate(names) if not name.startswith(UNNAMED)), default=0)
+    reader = _reader((line + "\n" for line in lines), separator, strict=True)
+    line = lines_before + 1
+    try:
+        for row in reader:
+            fits = named <= len(row) and all(map(is_blank, row[width:]))
+            if fits or (len(row) == 1 and not is_blank(row[0]) and not is_comment(row)):
+                yield row[:width] + [""] * (width - len(row))
+            elif not all(map(is_blank, row)) and not is_comment(row):
+                raise UserError(
+                    f"Line {line} has {len(row)} cells where the table has {width} columns. Quote "
+                    f"any cell that holds {separator!r}, or give the right --separator."
+                )
+            line = lines_before + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f'Line {line} has a stray or unclosed quote ({error}). Write one inside a cell as "".'
+        ) from error

@@ -1,0 +1,54 @@
+"""Hashes of rows that depend on what the cells mean, not on spelling, order or anything fitted."""
+
+import hashlib
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from pandas.util import hash_array
+
+from ..encoding import Column, Schema
+from ..encoding.columns import Date, Number
+from ..encoding.frames import loose_name, parse_distinct
+from .table import TrainingTable
+
+
+def hash_cells(column: Column, series: pd.Series) -> np.ndarray:
+    """Zero for a missing cell, so that a column of them changes no row's hash."""
+    if isinstance(column, Date):
+        return _hash_numbers(column.seconds(series))
+    if isinstance(column, Number) and (numbers := column.floats(series)) is not None:
+        return _hash_numbers(numbers)
+    codes, parsed = parse_distinct(series, column.name, column.parse)
+    if column.kind in ("number", "boolean"):
+        hashes = _hash_numbers(np.array(parsed, float))
+        # Integers that a float would round are told apart by their low bits.
+        low_bits = [n % 2**64 if type(n) is int else 0 for n in parsed]
+        return (hashes + np.array(low_bits, np.uint64))[codes]
+    hashes = hash_array(np.array([level or "" for level in parsed], object), categorize=False)
+    return np.where([level is not None for level in parsed], hashes, np.uint64(0))[codes]
+
+
+def _hash_numbers(numbers: np.ndarray) -> np.ndarray:
+    # Adding zero turns -0.0 into 0.0. The 1 keeps zero, which hashes to 0, apart from missing.
+    hashes = hash_array(numbers + 0.0) + np.uint64(1)
+    return np.where(np.isfinite(numbers), hashes, np.uint64(0))
+
+
+def hash_rows(schema: Schema, frame: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+    """`target` holds the hashes of the target's cells."""
+    total = target.copy()
+    for column in schema.columns:
+        salt = hash_array(np.array([loose_name(column.name)], object)) | np.uint64(1)
+        total += hash_array(hash_cells(column, frame[column.name]) * salt)
+    return total
+
+
+def fingerprint(table: TrainingTable) -> str:
+    """Equal for two tables that would be fitted alike."""
+    described = [table.schema.feature_names, table.schema.feature_levels, asdict(table.target)]
+    digest = hashlib.sha256(json.dumps([*described, table.time_gap]).encode())
+    for values in (table.row_hashes, table.weights, table.group_hashes, table.times):
+        digest.update(b"none" if values is None else values.tobytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,214 @@
+"""From the cells of a training table to the schema that is saved with its model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import Column, Schema
+from ..encoding.cells import EXACT_INTEGERS
+from ..encoding.columns import Category, Date, Number, Text, split_words
+from ..encoding.dates import CLOCK, calendar
+from ..encoding.frames import parse_distinct, quoted
+from ..errors import UserError
+from ..options.table import ReadOptions
+from .kinds import Reading, read_levels
+from .reading import Sheet, read_sheet
+from .request import Request
+
+MAX_LEVELS = 10_000
+FEW_LEVELS = 20
+MAX_WORDS = 48
+_SAMPLE_ROWS = 20_000
+_ID_WORDS = {"id", "uuid", "guid"}
+# These name measurements too, so the values must also be a run of consecutive integers.
+_COUNTER_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "row", "rownames", "serial"}
+_COUNTER_WORDS |= {"unnamed", "record", "instant", "#"}
+_SENTINELS = (-99_999, -9999, -999, -200, -99, 9999, 99_999)
+
+
+@dataclass
+class Inference:
+    """`typed` has the schema's columns with their cells parsed, and encodes as the table does."""
+
+    schema: Schema
+    typed: pd.DataFrame
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def infer_schema(frame: Any, keep_all: bool = False) -> Schema:
+    """The schema of a frame of features. `keep_all` keeps ids, constants and empty columns too."""
+    sheet = read_sheet(frame, Request(ReadOptions()))
+    return infer(sheet, sheet.interpret(sheet.frame.columns), keep_all).schema
+
+
+def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = False) -> Inference:
+    columns, typed, left_out, notes = [], {}, {}, []
+    chosen = sheet.kinds
+    for name, reading in readings.items():
+        if reading is None:
+            if keep_all:
+                raise UserError(f"Column {name!r} holds lists or objects. Give one value a cell.")
+            left_out[name] = "lists or objects"
+            continue
+        if name not in chosen and not keep_all and _holds_repeated_ids(reading):
+            reading = read_levels(replace(sheet.study(name), series=reading.values), Category)
+        column = _fit(reading)
+        if not keep_all and (reason := _why_useless(reading, column, name in chosen)):
+            left_out[name] = reason
+            continue
+        columns.append(column)
+        typed[name] = reading.values
+        notes += reading.notes
+    for reason in dict.fromkeys(left_out.values()):
+        notes.append(
+            f"Left out as {reason}: {quoted(n for n in left_out if left_out[n] == reason)}."
+        )
+    frame = pd.DataFrame(typed, sheet.frame.index, copy=False)
+    return Inference(Schema(tuple(columns)), frame, left_out, notes)
+
+
+def _name_words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _is_named_id(name: str) -> bool:
+    words = _name_words(name)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+def _whole_numbers(reading: Reading) -> pd.Series | None:
+    if reading.column.kind != "number":
+        return None
+    values = reading.values.dropna()
+    is_whole = values.dtype.kind in "iu" or bool((values[:1000] % 1 == 0).all())
+    return values if is_whole and len(values) else None
+
+
+def _holds_repeated_ids(reading: Reading) -> bool:
+    """Such as store_id, or account numbers too long to be a measurement."""
+    values = _whole_numbers(reading)
+    if values is None:
+        return False
+    too_long = values.dtype.kind != "f" and abs(int(values.max())) >= EXACT_INTEGERS
+    return (too_long or _is_named_id(reading.column.name)) and values.nunique() <= len(values) / 2
+
+
+def _why_useless(reading: Reading, fitted: Column, chosen: bool) -> str | None:
+    values = reading.values
+    if not values.count():
+        return "empty"
+    if not values.hasnans and (values == values.iloc[0]).all():
+        return "constant"
+    if isinstance(fitted, Category):
+        unique = values.nunique() > 0.95 * values.count() and not chosen
+        return "ids" if unique or not fitted.levels else None
+    if chosen or (whole := _whole_numbers(reading)) is None:
+        return None
+    if _is_named_id(fitted.name):
+        return "ids" if whole.nunique() > 0.95 * len(whole) else None
+    if _COUNTER_WORDS & set(_name_words(fitted.name)) and whole.is_unique:
+        is_counter = whole.max() - whole.min() < 1.2 * len(whole)
+        return "ids" if is_counter or fitted.name.startswith("Unnamed") else None
+    return None
+
+
+def _fit(reading: Reading) -> Column:
+    column, values = reading.column, reading.values
+    if isinstance(column, Number):
+        return _fit_number(column, values)
+    if isinstance(column, Category):
+        return replace(column, levels=_common_levels(values))
+    if isinstance(column, Date):
+        return _fit_date(column, values)
+    if isinstance(column, Text):
+        return replace(column, words=_common_words(values))
+    return column
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _fit_number(column: Number, values: pd.Series) -> Number:
+    """Leave ordinary numbers alone; centre or scale those that float32 would blur or lose."""
+    values = values.dropna()
+    values = values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]
+    base = 0
+    if (numbers := column.floats(values)) is None:
+        exact = np.array(parse_distinct(values, column.name, column.parse)[1][:-1] or [0], object)
+        base = int(next((number for number in exact if abs(number) < np.inf), 0))
+        numbers = (exact - base).astype(float)
+    numbers = np.unique(numbers[np.isfinite(numbers)])
+    if not len(numbers):
+        return column
+    low, middle, high = map(float, np.quantile(numbers, [0.1, 0.5, 0.9], method="nearest"))
+    centre, spread = base + middle, high / 2 - low / 2
+    size, offset = max(abs(base + low), abs(base + high)), 0.0
+    if 0 < spread < abs(centre) / 1e4:
+        # To the spread's own precision, so that no row's value is kept.
+        places = -int(np.floor(np.log10(spread)))
+        offset, size = round(base + int(middle) if base else middle, places), spread
+    ordinary = size == 0 or 1e-5 <= size <= 1e9
+    scale = 1.0 if ordinary else 10.0 ** max(-300, int(np.floor(np.log10(size))))
+    typical = offset or _rounded(centre, 1 if abs(centre) < 10 else 2)
+    return replace(column, offset=offset, scale=scale, typical=typical)
+
+
+def _common_levels(values: pd.Series) -> tuple[str, ...]:
+    """A level seen once among many teaches nothing, and could be somebody's name."""
+    counts = values.value_counts(sort=False)
+    counts = counts[counts > 0]
+    if len(counts) > min(FEW_LEVELS, counts.sum() / 2):
+        counts = counts[counts > 1]
+    ranked = sorted(zip((-counts).tolist(), counts.index.tolist(), strict=True))
+    return tuple(level for _, level in ranked[:MAX_LEVELS])
+
+
+def _fit_date(column: Date, values: pd.Series) -> Date:
+    if column.order == CLOCK:
+        return replace(column, parts=("hour",))
+    seconds = np.unique(column.seconds(values.dropna()))
+    if not len(seconds):
+        return column
+    year = np.datetime64(int(seconds[len(seconds) // 2]), "s").astype("M8[Y]")
+    origin = float(year.astype("M8[s]").astype(np.int64))
+    features = calendar(seconds[:: max(1, len(seconds) // 100_003)], origin)
+    # Until a cycle has come round, its position only repeats the count of days.
+    span = np.ptp(features["days"])
+    cycles = {"month": 365, "day_of_year": 365, "day": 31, "weekday": 1, "hour": 0}
+    parts = [p for p, days in cycles.items() if span > days and np.ptp(features[p]) > 0]
+    return replace(column, origin=origin, parts=("days", *parts))
+
+
+def _common_words(values: pd.Series) -> tuple[str, ...]:
+    """The words that best split the texts, among those that at least five different ones share."""
+    texts = values.dropna().unique().tolist()
+    texts = texts[:: max(1, len(texts) // _SAMPLE_ROWS)]
+    counts = Counter(word for text in texts for word in set(split_words(text)))
+    balance = {word: min(count, len(texts) - count) for word, count in counts.items()}
+    common = sorted((-count, word) for word, count in balance.items() if count >= 5)
+    return tuple(word for _, word in common[:MAX_WORDS])
+
+
+def sentinel_notes(columns: Iterable[tuple[str, pd.Series]]) -> list[str]:
+    """Name numbers such as -999 that recur far outside the rest of a column."""
+    found: dict[int, list[str]] = {}
+    for name, values in columns:
+        if values.dtype.kind not in "fi" or not values.count():
+            continue
+        for end in {values.min(), values.max()}.intersection(_SENTINELS):
+            rest = values[values != end].dropna()
+            gap = (rest - end).abs().min() if len(rest) else 0
+            if values.count() - len(rest) > 1 and gap > abs(end) / 2:
+                found.setdefault(int(end), []).append(name)
+    return [
+        f"{marker} may stand for a missing value in {quoted(names, 3)}. "
+        f"If so, give --missing={marker}."
+        for marker, names in found.items()
+    ]

@@ -1,0 +1,37 @@
+"""The largest input that is read. docs/data.md states the same figures."""
+
+from ..errors import UserError
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 1_000_000_000
+MAX_CLASSES = 100
+MAX_BYTES = 8 * 2**30
+MAX_LINE = 16 * 2**20
+# A workbook is held as one Python object a cell, and a stray cell far away widens all of it.
+MAX_SHEET_CELLS = 50_000_000
+# Real tables shrink by about 10 times, so a file that swells this much need not be read to its end.
+MAX_EXPANSION = 200
+EXPANSION_ALLOWANCE = 128 * 2**20
+MIN_ROWS = 5
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, unit in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise UserError(f"The table is past the limit of {limit:,} {unit}. Use a part of it.")
+
+
+def check_size(unpacked: int, packed: int, whole: bool) -> None:
+    """`whole` says that the table is to be held in memory, not streamed."""
+    if unpacked > max(EXPANSION_ALLOWANCE, MAX_EXPANSION * packed):
+        raise UserError(
+            f"The file unpacks past the limit of {MAX_EXPANSION} times its size. "
+            "If it really is a table, unpack it or save it as CSV first."
+        )
+    if whole and unpacked > MAX_BYTES:
+        raise UserError(f"The table is past the limit of {MAX_BYTES >> 30} GiB. Use a part of it.")

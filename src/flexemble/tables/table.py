@@ -1,0 +1,34 @@
+"""A table that is ready to fit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import Schema, Target
+from ..options import TableOptions
+
+
+@dataclass(eq=False, repr=False)
+class TrainingTable:
+    """Every array has an entry for each kept row, in the order of the source."""
+
+    schema: Schema
+    target: Target
+    features: np.ndarray  # float32, (rows, features)
+    y: np.ndarray  # float64 in the target's units, or int64 class indices
+    weights: np.ndarray | None = None  # float64, all above zero
+    groups: np.ndarray | None = None  # int64 codes from 0
+    times: np.ndarray | None = None  # float64: seconds since 1970, or a number column's own
+    time_gap: float = 0.0  # In the units of `times`.
+    # Of the cells in use and the target. A row hashes the same in any file, whatever was fitted.
+    row_hashes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    group_hashes: np.ndarray | None = None
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)  # As read: any schema can encode it.
+    fingerprint: str = ""
+    source: str | None = None
+    notes: list[str] = field(default_factory=list)
+    options: TableOptions | None = None
+
+    def __repr__(self) -> str:
+        return f"<TrainingTable of {self.target.name!r}, {self.features.shape}>"

@@ -1,0 +1,142 @@
+"""The target column: its task, its labels or scale, and its values as numbers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import Target
+from ..encoding.cells import CellError, is_null, parse_level
+from ..encoding.columns import Category, Number
+from ..encoding.frames import distinct, parse_distinct, quoted
+from ..errors import UserError
+from .kinds import Cells, read_dates, read_levels, read_numbers
+from .limits import MAX_CLASSES
+from .spelling import cast_numbers
+
+# Whole numbers with at most this many values are classes, unless the user says otherwise.
+FEW_CLASSES = 10
+
+
+def read_target(
+    study: Cells, task: str | None, from_file: bool
+) -> tuple[pd.Series, str, list[str]]:
+    """The target's values with every sort of missing one null, its task, and what to tell."""
+    name, written = study.name, study.series
+    numeric = replace(study, series=cast_numbers(written, study.decimal or "."))
+    reading = None
+    if written.dtype.kind != "b" and pd.api.types.infer_dtype(written) != "boolean":
+        try:
+            reading = read_numbers(numeric, task == "regression")
+        except CellError:
+            raise UserError(f"The target {name!r} holds lists or objects.") from None
+        except UserError as error:
+            raise UserError(str(error).replace("Give the column another --kind", _CURE)) from None
+    elif task == "regression":
+        reading = read_numbers(numeric, True)
+    if reading and isinstance(reading.column, Number) and reading.column.lenient:
+        if task != "classification":
+            errors = numeric.attempt(replace(reading.column, lenient=False))[1]
+            raise UserError(numeric.complain(errors, f"{_CURE}."))
+        reading = None
+    if reading is None:
+        labels = _labels(study, from_file)
+        if task is None and labels.nunique() > FEW_CLASSES and read_dates(study):
+            raise UserError(
+                f"The target {name!r} holds dates. Turn it into a number, such as days."
+            )
+        return labels, "classification", []
+    values, notes = reading.values, []
+    if values.dtype.kind == "f":
+        values = values.mask(np.isinf(values))
+    if task is None:
+        declared = isinstance(written.dtype, pd.CategoricalDtype)
+        task, notes = ("classification", []) if declared else _choose_task(name, values.dropna())
+    if task == "regression":
+        return values.astype(float).replace([np.inf, -np.inf], np.nan), task, notes
+    labels = _labels(study, from_file)
+    # "none" beside 1 and 2 is a class, and a frame's labels keep the type they have.
+    numbered = from_file and labels.count() == values.count()
+    return values if numbered or written.dtype.kind == "f" else labels, task, notes
+
+
+_CURE = "Correct it, name it with --missing, or give --task classification"
+
+
+def _labels(study: Cells, from_file: bool) -> pd.Series:
+    levels = read_levels(study, Category).values
+    names = levels.cat.categories.tolist()
+    if from_file and set(names) <= {"true", "false"}:
+        labels: list[Any] = [name == "true" for name in names]
+    else:
+        codes, firsts = np.unique(levels.cat.codes.to_numpy(), return_index=True)
+        labels = study.series.iloc[firsts[codes >= 0]].astype(object).tolist()
+        labels = [label.strip() if isinstance(label, str) else label for label in labels]
+    spread = np.array([*labels, None], object)[levels.cat.codes.to_numpy()]
+    return pd.Series(spread, levels.index, dtype=object)
+
+
+def _choose_task(name: str, values: pd.Series) -> tuple[str, list[str]]:
+    seen = values.unique()
+    if len(seen) <= 2:
+        return "classification", []
+    if len(seen) > 3 * FEW_CLASSES or any(value % 1 for value in seen):
+        return "regression", []
+    as_classes = len(seen) <= min(FEW_CLASSES, len(values) / 3)
+    task, other = ("classification", "regression")[:: 1 if as_classes else -1]
+    return task, [
+        f"{name!r} takes {len(seen)} whole values, so it could be either task. "
+        f"Chose {task}; --task {other} changes that."
+    ]
+
+
+def describe_target(
+    values: Any, name: str, task: str | None, positive: Any = None
+) -> tuple[Target, np.ndarray]:
+    """The target, and float64 values or int64 class indices. No value may be missing."""
+    series = pd.Series(values)
+    if series.isna().any():
+        raise UserError(f"The target {name!r} has missing values (NaN).")
+    if task is None:
+        numeric = series.infer_objects().dtype.kind in "fiu"
+        task = _choose_task(name, series)[0] if numeric else "classification"
+    if task == "classification":
+        return _describe_classes(series, name, positive)
+    if positive is not None:
+        raise UserError(f"A positive label needs a binary target, but {name!r} is a number.")
+    y = Number(name).floats(series)
+    if y is None:
+        codes, numbers = parse_distinct(series, name, Number(name).parse)
+        y = np.array(numbers, float)[codes]
+    if not np.isfinite(y).all():
+        raise UserError(f"The target {name!r} has missing or infinite values.")
+    # A power of two divides exactly, and keeps the squares of 1e-200 or 1e200 in range.
+    unit = 2.0 ** (np.frexp(np.abs(y).max())[1] - 1)
+    offset, scale = float(np.mean(y / unit) * unit), float(np.std(y / unit) * unit)
+    scale = scale if np.ptp(y) > 0 else 1.0
+    return Target(name, offset=offset, scale=scale, non_negative=bool(y.min() >= 0)), y.copy()
+
+
+def _describe_classes(series: pd.Series, name: str, positive: Any) -> tuple[Target, np.ndarray]:
+    codes, values = distinct(series.infer_objects())
+    labels = [v.item() if isinstance(v, np.generic) else v for v in values if not is_null(v)]
+    if len(kinds := set(map(type, labels))) > 1 or not kinds <= {str, int, float, bool}:
+        labels = [str(label) if kinds != {int, float} else float(label) for label in labels]
+    classes = tuple(sorted(set(labels)))
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"The target {name!r} has {len(classes):,} classes ({quoted(classes, 3)}), past the "
+            f"limit of {MAX_CLASSES}. Merge rare ones, or give --task regression for numbers."
+        )
+    index = {label: position for position, label in enumerate(classes)}
+    y = np.array([index[label] for label in labels], np.int64)[codes]
+    if positive is None:
+        return Target(name, classes), y
+    if len(classes) != 2:
+        raise UserError(f"A positive label needs two classes, but {name!r} has {len(classes)}.")
+    for spell in (str, str.casefold):
+        levels = [spell(str(parse_level(label))) for label in classes]
+        if (wanted := spell(str(parse_level(positive)))) in levels:
+            return Target(name, classes, levels.index(wanted)), y
+    raise UserError(f"{name!r} has no label {positive!r}. Its labels are {quoted(classes)}.")

@@ -1,0 +1,75 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ..encoding.frames import loose_name, quoted
+from ..errors import UserError
+from . import limits
+from .layout import SAMPLE_ROWS, count_expected, find_layout
+from .request import Request
+
+_LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
+    if zipfile.is_zipfile(path):
+        _check_archive(path)
+    with CalamineWorkbook.from_path(path) as workbook:
+        rows = workbook.get_sheet_by_name(_choose_sheet(workbook, request)).to_python()
+    layout = find_layout(rows[:SAMPLE_ROWS], request)
+    limits.check_shape(len(rows), len(layout.names))
+    # Workbooks store 3 as 3.0.
+    cells = [
+        [int(c) if type(c) is float and c.is_integer() and abs(c) < 1e15 else c for c in row]
+        for row in rows[layout.start :]
+    ]
+    yield pd.DataFrame(cells, columns=layout.names, dtype=object)
+
+
+def _check_archive(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        limits.check_size(sum(m.file_size for m in archive.infolist()), path.stat().st_size, True)
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if not (last := _LAST_CELL.search(member.read(4096))):
+                    continue
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last[1])))
+            if columns * int(last[2]) > limits.MAX_SHEET_CELLS:
+                raise UserError(
+                    f"A sheet reaches cell {(last[1] + last[2]).decode()}, past the limit of "
+                    f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                )
+
+
+def _choose_sheet(workbook: CalamineWorkbook, request: Request) -> str:
+    """The sheet asked for, else the first with the expected names, else the first table."""
+    names = workbook.sheet_names
+    if (wanted := request.options.sheet) is not None:
+        choices = {str(n): name for n, name in enumerate(names, 1)}
+        choices |= {loose_name(name): name for name in names}
+        if loose_name(wanted) not in choices:
+            raise UserError(f"The workbook has no sheet {wanted!r}. It has: {quoted(names)}.")
+        return choices[loose_name(wanted)]
+    scores = {}
+    for sheet in workbook.sheets_metadata:
+        if sheet.typ != SheetTypeEnum.WorkSheet:
+            continue
+        if head := workbook.get_sheet_by_name(sheet.name).to_python(nrows=30):
+            scores[sheet.name] = (
+                sheet.visible == SheetVisibleEnum.Visible,
+                max(count_expected(row, request) for row in head),
+                len(head[0]) > 1,
+                len(head),
+            )
+    if not scores:
+        raise UserError("The workbook is empty.")
+    chosen = max(scores, key=scores.__getitem__)
+    if len(scores) > 1:
+        request.notes.append(f"Read sheet {chosen!r} of {quoted(scores)}; --sheet picks another.")
+    return chosen
