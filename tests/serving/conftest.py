@@ -106,7 +106,8 @@ def _server(module, *arguments, folder, **variables):
         )
     try:
         url = f"http://127.0.0.1:{port}"
-        with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+        reuse = httpx.Limits(keepalive_expiry=2)  # The server closes idle connections after 5 s.
+        with httpx.Client(base_url=url, timeout=120, limits=reuse, trust_env=False) as client:
             client.process, client.log = process, log
             deadline = time.monotonic() + 180
             while True:

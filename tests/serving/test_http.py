@@ -254,8 +254,13 @@ def test_without_a_token_only_local_names_are_answered(server):
     assert server.get("/model", headers={"host": "localhost:3000"}).status_code == 200
     assert server.get("/model", headers={"host": "[::1]:3000"}).status_code == 200
     assert server.get("/model", headers={"host": "localhost.example"}).status_code == 403
-    listening = psutil.Process(server.process.pid).net_connections()
-    assert {c.laddr.ip for c in listening if c.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_the_only_open_port_is_the_one_asked_for_on_loopback(server):
+    sockets = psutil.Process(server.process.pid).net_connections()
+    assert {s.laddr for s in sockets if s.status == "LISTEN"} == {
+        ("127.0.0.1", server.base_url.port)
+    }
 
 
 def test_the_specifications_examples_work(server):

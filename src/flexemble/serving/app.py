@@ -95,7 +95,7 @@ class Routes:
         if declared <= lanes.INLINE_BYTES and await body.read(lanes.INLINE_BYTES):
             question = read(body.take())
             seconds = release.seconds(len(question.rows))
-            if seconds <= lanes.INLINE_SECONDS:
+            if seconds <= release.seconds(1) + lanes.INLINE_SECONDS:
                 return self._answer(release, question)
             lane = self._medium if seconds <= lanes.MEDIUM_SECONDS else self._large
             with lane:

@@ -19,7 +19,7 @@ from .follower import fetch
 RUNTIME = tuple(
     f"serving/{module}.py"
     for module in (
-        *("__init__", "access", "app", "handover", "lanes", "limits", "metrics"),
+        *("__init__", "access", "app", "control", "handover", "lanes", "limits", "metrics"),
         *("openapi", "payloads", "release", "service"),
     )
 )

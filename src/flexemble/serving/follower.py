@@ -1,7 +1,7 @@
 """The supervisor's side of serving: fetch a model from the registry, and follow its alias."""
 
+import logging
 import shutil
-import sys
 import tempfile
 import threading
 import time
@@ -14,6 +14,7 @@ from .handover import SavedModel
 POLL_SECONDS = 1.0
 # A version that failed to load is fetched again, in case the fault was passing, but ever slower.
 MAX_RETRY_SECONDS = 60.0
+_log = logging.getLogger("bentoml.flexemble")  # BentoML shows news from its own loggers only.
 
 
 def fetch(resolved: "tracking.ResolvedModel", folder: Path) -> SavedModel:
@@ -47,9 +48,9 @@ class Follower:
     def _follow(self) -> None:
         while True:
             time.sleep(POLL_SECONDS)
-            self.check()
+            self._check()
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Publish the alias's version if it has moved. Whatever goes wrong, the old one stays."""
         try:
             resolved = tracking.resolve(self._reference)
@@ -60,7 +61,7 @@ class Follower:
         except Exception as error:
             if str(error) != self._complaint:
                 self._complaint = str(error)
-                _say(f"Still serving version {self._serving.version}. {error}")
+                _log.warning("Still serving version %s. %s", self._serving.version, error)
 
     def _switch(self, resolved: "tracking.ResolvedModel") -> None:
         try:
@@ -84,8 +85,4 @@ class Follower:
         while len(self._folders) > 2:
             shutil.rmtree(self._folders.pop(0), ignore_errors=True)
         version = "" if resolved.version is None else f" version {resolved.version}"
-        _say(f"Serving {resolved.name}{version}.")
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+        _log.info("Serving %s%s.", resolved.name, version)

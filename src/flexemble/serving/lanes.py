@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 # Work this small is done on the event loop: handing it to a thread would cost a good part of it.
 INLINE_BYTES = 16 * 2**10
-INLINE_SECONDS = 0.002
+INLINE_SECONDS = 0.002  # On top of what one row takes, which is always done there.
 # Past either of these, a request is large and waits only for other large ones.
 MEDIUM_BYTES = 256 * 2**10
 MEDIUM_SECONDS = 0.1

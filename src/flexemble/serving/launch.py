@@ -4,6 +4,7 @@ import os
 import socket
 import tempfile
 from ipaddress import ip_address
+from typing import Any
 
 from ..errors import UserError
 from .access import WAIVER_VARIABLE, Access
@@ -35,7 +36,7 @@ def serve(reference: str, host: str, port: int, workers: int | None, no_auth: bo
         from . import entry
 
         os.environ[entry.MODEL_VARIABLE] = reference
-        service = bentoml.load(f"{entry.__name__}:service", working_dir=home)
+        service: Any = bentoml.load(f"{entry.__name__}:service", working_dir=home)
         # Workers import from their working folder first, so it must not be the user's.
         service.working_dir = home
         service.serve_http(host=host, port=port)

@@ -85,8 +85,9 @@ class Release:
     def _time(self, rows: int) -> float:
         question = Question([self.example] * rows, coverage=self.max_coverage)
         durations = []
+        # The thread's own time, as a new version is warmed up while the worker is busy.
         for _ in range(3):
-            start = time.perf_counter()
+            start = time.thread_time()
             self.answer(question)
-            durations.append(time.perf_counter() - start)
+            durations.append(time.thread_time() - start)
         return min(durations)

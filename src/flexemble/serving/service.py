@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ..errors import UserError
 from .access import Access
 from .app import Routes
+from .control import confine_controls
 from .handover import Watcher
 from .metrics import Metrics
 from .payloads import Question
@@ -37,13 +38,13 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
         """Predictions from a flexemble model."""
 
         @bentoml.on_deployment
-        def prepare() -> None:  # type: ignore[misc]
+        def prepare() -> None:
             command = click.get_current_context(silent=True)  # None unless `bentoml serve` runs us.
             try:
                 Access.from_environment().check_address(
                     (command and command.params.get("host")) or host
                 )
-                _share(publish)
+                confine_controls(_share(publish))
             except UserError as error:
                 if command:
                     raise click.UsageError(str(error)) from error
@@ -72,7 +73,7 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
             return self._watcher.release.answer(Question(rows))
 
     class Service(bentoml.Service):
-        def to_asgi(self, is_main: bool = True) -> ASGIApp:  # type: ignore[override]
+        def to_asgi(self, is_main: bool = True) -> ASGIApp:
             inner: Any = super().to_asgi(is_main)
 
             async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,7 +87,7 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
     return bentoml.service(
         service_class=Service,
         workers=_workers(),
-        http={"host": host},  # type: ignore[typeddict-item]
+        http={"host": host},
         metrics={"enabled": False},
         logging={"access": {"enabled": False}},
         **settings,
