@@ -7,6 +7,8 @@ import numpy as np
 from ..errors import UserError
 from .member import Member
 
+LEAST_EXPECTED_ERROR = 0.15  # As a share of the mean error, so that no interval shrinks to nothing.
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -35,7 +37,8 @@ def expected_errors(
 ) -> np.ndarray:
     if spread is None:
         return np.ones(len(features))
-    return spread.predict(spread_inputs(features, standardised))[:, 0].astype(np.float64)
+    expected = spread.predict(spread_inputs(features, standardised))[:, 0]
+    return np.maximum(expected.astype(np.float64), LEAST_EXPECTED_ERROR)
 
 
 def spread_inputs(features: np.ndarray, standardised: np.ndarray) -> np.ndarray:

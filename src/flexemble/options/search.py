@@ -35,6 +35,7 @@ class SearchOptions(OptionGroup):
     trials: int | None = Field(
         None, ge=1, le=1_000_000, description="Search this many trials instead; repeatable by seed."
     )
+    trial_timeout: float = Field(1800, gt=0, description="Seconds after which a trial is killed.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the folds and every search.")
     folds: int | None = Field(
         None, ge=2, le=100, description="Default: chosen from the table's size and the budget."

@@ -1,0 +1,1 @@
+"""Flexible boosters: XGBoost with hyperparameters per tree."""

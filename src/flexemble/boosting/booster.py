@@ -1,0 +1,144 @@
+"""One XGBoost model, grown in memory with parameters per tree."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+import xgboost
+
+from ..evaluation.fit import Fit, Params, from_margins, geometric_checkpoints, prior_margins
+from ..evaluation.problem import Rows
+from ..export.graph import Graph
+from ..export.libraries import xgboost_bias, xgboost_trees
+from ..export.trees import write_trees
+from .schedule import expand
+
+MOST_ROUNDS = 4000
+
+
+class BoosterFit(Fit):
+    """Besides a schedule, `params` may hold:
+
+    - `stop`: find the number of rounds on the folds, instead of growing exactly `trees`;
+    - `published`: XGBoost 1's defaults, which both publications used;
+    - `target_units`: `gamma` and `reg_alpha` refer to the target before standardising;
+    - `max_bin`, `objective`, `device`: as in XGBoost.
+    """
+
+    def __init__(self, params: Params, rows: Rows, seed: int) -> None:
+        super().__init__(params, rows, seed)
+        stop = params.get("stop")
+        self.checkpoints = geometric_checkpoints(10, MOST_ROUNDS) if stop else [params["trees"]]
+        self._grown = 0
+        self._current: dict[str, Any] = {}
+
+    @cached_property
+    def training(self) -> xgboost.DMatrix:
+        key = ("xgboost", self._exact, self._bins)
+        return self.rows.cached(key, lambda: self.bin(self.rows.features, self.rows.sample_weight))
+
+    @cached_property
+    def booster(self) -> xgboost.Booster:
+        return xgboost.Booster(self._settings(), [self.training])
+
+    def bin(self, features: np.ndarray, weights: np.ndarray | None = None) -> xgboost.DMatrix:
+        labels = np.resize(self.rows.y, len(features))
+        if self._exact:
+            return xgboost.DMatrix(features, labels, weight=weights, **self._kinds)
+        return xgboost.QuantileDMatrix(
+            features, labels, weight=weights, max_bin=self._bins, **self._kinds
+        )
+
+    def grow(self, rounds: int) -> None:
+        schedule = expand(self.params, rounds)
+        for tree in range(self._grown, rounds):
+            self.configure({name: values[tree] for name, values in schedule.items()})
+            self.booster.update(self.training, tree)
+        self._grown = rounds
+
+    def configure(self, values: dict[str, Any]) -> None:
+        """Set what differs from the last tree: every change makes XGBoost configure itself anew."""
+        if self.params.get("target_units"):
+            powers, scale = {"gamma": 2, "reg_alpha": 1}, self.rows.target.scale
+            values = {k: v / scale ** powers[k] if k in powers else v for k, v in values.items()}
+        if changed := {k: v for k, v in values.items() if self._current.get(k) != v}:
+            self.booster.set_param(changed)
+            self._current.update(changed)
+
+    def matrix(self, rows: Rows) -> xgboost.DMatrix:
+        # XGBoost remembers its predictions for a matrix, and adds only the new trees.
+        return rows.cached("dmatrix", lambda: xgboost.DMatrix(rows.features, **self._kinds))
+
+    def margins(self, matrix: xgboost.DMatrix) -> np.ndarray:
+        margins = self.booster.predict(matrix, output_margin=True, validate_features=False)
+        return margins.reshape(matrix.num_row(), -1)
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return from_margins(self.margins(self.matrix(rows)), self.rows.classes)
+
+    def document(self) -> dict[str, Any]:
+        """The model as XGBoost's JSON."""
+        return orjson.loads(self.booster.save_raw("json"))
+
+    def write(self, graph: Graph) -> str:
+        document, rows = self.document(), self.rows
+        trees = xgboost_trees(document)
+        total = write_trees(graph, graph.features, trees, rows.margins, True, rows.levels)
+        margins = graph.op("Add", total, xgboost_bias(document))
+        return graph.from_margins(margins, rows.margins, rows.classes)
+
+    def native(self) -> bytes:
+        document = self.document()
+        if not self.rows.classes:
+            _to_target_units(document, self.rows.target.offset, self.rows.target.scale)
+        return bytes(xgboost.Booster(model_file=bytearray(orjson.dumps(document))).save_raw("ubj"))
+
+    @property
+    def _exact(self) -> bool:
+        # The exact method knows no categories; one-against-the-rest splits stand in for one-hot.
+        return bool(self.params.get("published")) and not any(self.rows.levels)
+
+    @property
+    def _bins(self) -> int:
+        return self.params.get("max_bin", 1024 if self.params.get("published") else 256)
+
+    @property
+    def _kinds(self) -> dict[str, Any]:
+        kinds = ["c" if levels else "q" for levels in self.rows.levels]
+        return {"feature_types": kinds, "enable_categorical": True, "nthread": 1}
+
+    def _settings(self) -> dict[str, Any]:
+        rows, published = self.rows, self.params.get("published")
+        settings = {
+            "tree_method": "exact" if self._exact else "hist",
+            "max_bin": self._bins,
+            "device": "cpu" if self._exact else self.params.get("device", "cpu"),
+            "nthread": 1,
+            "verbosity": 0,
+            "seed": self.seed,
+            # Otherwise boosters grown in turn draw from one random stream.
+            "seed_per_iteration": True,
+        }
+        if published:
+            settings["max_cat_to_onehot"] = max(rows.levels) + 1
+        if rows.classes > 2:
+            start = np.zeros(rows.classes) if published else prior_margins(rows)
+            settings.update(objective="multi:softprob", num_class=rows.classes)
+        elif rows.classes:
+            start = np.array([0.5]) if published else rows.prior[1:]
+            settings["objective"] = "binary:logistic"
+        else:
+            start = rows.target.standardise(np.array([0.5])) if published else rows.prior
+            settings["objective"] = self.params.get("objective", "reg:squarederror")
+        return {**settings, "base_score": str(start.tolist())}
+
+
+def _to_target_units(document: dict[str, Any], offset: float, scale: float) -> None:
+    """Leave exactly `offset` as the base score, so that prediction can add it in float64."""
+    bias = float(xgboost_bias(document)[0])
+    for tree in document["learner"]["gradient_booster"]["model"]["trees"]:
+        leaf, conditions = np.array(tree["left_children"]) < 0, np.array(tree["split_conditions"])
+        tree["split_conditions"] = np.where(leaf, (conditions + bias) * scale, conditions).tolist()
+        bias = 0
+    document["learner"]["learner_model_param"]["base_score"] = str([offset])

@@ -1,0 +1,1 @@
+"""Weighted ensembles: members, their weights, and the search for both."""

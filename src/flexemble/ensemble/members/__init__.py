@@ -1,0 +1,1 @@
+"""The kinds of member. Only workers import these, and with them the libraries."""

@@ -1,0 +1,115 @@
+"""Members that are scikit-learn estimators: forests, linear and spline models, and users' own."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, linear_model
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from ...evaluation.fit import Fit, Params
+from ...evaluation.problem import Rows
+from ...export.estimators import write_estimator
+from ...export.graph import Graph
+from ...model import Member, Predictor
+from .views import view_for
+
+MOST_LEAVES = 2500  # Per tree of a forest, which otherwise grows with the table.
+
+
+class EstimatorFit(Fit):
+    def __init__(self, params: Params, rows: Rows, seed: int, estimator: Any) -> None:
+        super().__init__(params, rows, seed)
+        self.estimator, self.view = estimator, view_for(rows, params)
+
+    def grow(self, rounds: int) -> None:
+        matrix, y, weights = self.view.training, self.rows.y, self.rows.sample_weight
+        if isinstance(self.estimator, linear_model.RidgeCV):
+            matrix = matrix.astype(np.float64)
+        with warnings.catch_warnings(action="ignore"):  # The folds judge whether it converged.
+            if weights is None:
+                self.estimator.fit(matrix, y)
+            elif has_fit_parameter(self.estimator, "sample_weight"):
+                self.estimator.fit(matrix, y, sample_weight=weights)
+            else:
+                drawn = np.random.default_rng(self.seed).choice(
+                    len(y), len(y), p=weights / weights.sum()
+                )
+                self.estimator.fit(matrix[drawn], y[drawn])
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return _outputs(self.estimator, self.view.transform(rows), self.rows.classes)
+
+    def write(self, graph: Graph) -> str:
+        outputs = write_estimator(graph, self.view.write(graph), self.estimator)
+        if len(getattr(self.estimator, "classes_", ())) == self.rows.classes:
+            return outputs
+        placing = np.eye(self.rows.classes, dtype=np.float32)[self.estimator.classes_]
+        return graph.op("MatMul", graph.cast(outputs, np.float32), placing)
+
+
+def _outputs(estimator: Any, matrix: np.ndarray, classes: int) -> np.ndarray:
+    if not classes:
+        return estimator.predict(matrix).reshape(-1, 1)
+    return estimator.predict_proba(matrix) @ np.eye(classes)[estimator.classes_]
+
+
+def forest(params: Params, rows: Rows, seed: int) -> Fit:
+    kinds = {
+        True: (ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier),
+        False: (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
+    }
+    own = {k: v for k, v in params.items() if k not in ("extra", "one_hot", "pairs")}
+    if "min_samples_leaf" in own:
+        own["min_samples_leaf"] = max(own["min_samples_leaf"], len(rows) // MOST_LEAVES)
+    estimator = kinds[params["extra"]][bool(rows.classes)](random_state=seed, **own)
+    return EstimatorFit(params, rows, seed, estimator)
+
+
+def linear(params: Params, rows: Rows, seed: int) -> Fit:
+    """Ridge finds its own penalty by leave-one-out; logistic regression is given one."""
+    if rows.classes:
+        estimator = linear_model.LogisticRegression(C=params["C"], max_iter=150)
+    else:
+        estimator = linear_model.RidgeCV(alphas=np.geomspace(1e-5, 1e5, 21))
+    return EstimatorFit(params, rows, seed, estimator)
+
+
+def lasso(params: Params, rows: Rows, seed: int) -> Fit:
+    """As published: `alpha` refers to the target before standardising."""
+    if rows.classes:
+        inverse = 1 / (params["alpha"] * len(rows))
+        estimator = linear_model.LogisticRegression(C=inverse, l1_ratio=1, solver="saga")
+    else:
+        estimator = linear_model.Lasso(params["alpha"] / rows.target.scale)
+    return EstimatorFit(params, rows, seed, estimator.set_params(random_state=seed))
+
+
+@dataclass(frozen=True)
+class _Unsaved:
+    view: Member
+    estimator: Any
+    classes: int
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return _outputs(self.estimator, self.view.predict(features), self.classes)
+
+
+class CustomFit(EstimatorFit):
+    """A user's estimator, on standardised numbers and one-hot categories."""
+
+    def __init__(
+        self, estimator: Any, savable: bool, params: Params, rows: Rows, seed: int
+    ) -> None:
+        estimator = clone(estimator).set_params(**params)
+        if estimator.get_params().get("random_state", seed) is None:
+            estimator.set_params(random_state=seed)
+        super().__init__({"view": "linear"}, rows, seed, estimator)
+        self._savable = savable
+
+    def unsaved(self) -> Predictor | None:
+        if self._savable:
+            return None
+        return _Unsaved(self.view.member, self.estimator, self.rows.classes)

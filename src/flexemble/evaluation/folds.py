@@ -1,0 +1,76 @@
+"""Folds that keep related rows together and never train on the future."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..errors import UserError
+from .problem import Fold
+
+TIME_BLOCKS = 60  # Neighbours in time are alike, so uncertainty is judged on blocks of rows.
+_BALANCED_CLUSTERS = 5_000  # With more, dealing them out in turn is even enough.
+
+
+def find_clusters(row_hashes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Codes shared by the rows of one group, and by copies of one row."""
+    copies = np.unique(row_hashes, return_inverse=True)[1]
+    if groups is None:
+        # A table of a few coarse columns repeats rows by nature, and new rows will repeat them too.
+        natural = copies.max() + 1 < len(copies) / 5 and copies.max() < 100
+        return np.arange(len(copies)) if natural else copies
+    from scipy.sparse import coo_array, csgraph
+
+    groups = np.unique(groups, return_inverse=True)[1]
+    count = groups.max() + 1
+    holder = np.empty(copies.max() + 1, dtype=int)
+    holder[copies] = groups
+    links = coo_array((np.ones(len(groups)), (groups, holder[copies])), shape=(count, count))
+    merged_count, merged = csgraph.connected_components(links, directed=False)
+    return merged[groups] if merged_count > count / 2 else groups
+
+
+def shuffled_folds(y: np.ndarray, clusters: np.ndarray, count: int, seed: int) -> list[Fold]:
+    """Folds of whole clusters, stratified by the target."""
+    rng = np.random.default_rng(seed)
+    _, first_rows, codes, sizes = np.unique(
+        clusters, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) < 2:
+        raise UserError("All rows are in one group, so none is left to validate on.")
+    count = min(count, len(sizes))
+    order = np.lexsort((rng.random(len(sizes)), y[first_rows]))
+    turns = rng.permuted(np.tile(np.arange(count), (-(-len(sizes) // count), 1)), axis=1)
+    assigned = np.empty(len(sizes), dtype=int)
+    assigned[order] = turns.ravel()[: len(sizes)]
+    loads = np.bincount(assigned, sizes)
+    if loads.max() > 1.5 * loads.min() and len(sizes) <= _BALANCED_CLUSTERS:
+        loads[:] = 0
+        for cluster in order[np.argsort(-sizes[order], kind="stable")]:
+            assigned[cluster] = loads.argmin()
+            loads[assigned[cluster]] += sizes[cluster]
+    held_out = [assigned[codes] == fold for fold in range(count)]
+    return [Fold(np.flatnonzero(~held), np.flatnonzero(held)) for held in held_out]
+
+
+def forward_folds(
+    times: np.ndarray, gap: float, groups: np.ndarray | None, count: int, share: float
+) -> list[Fold]:
+    """The latest `share` of the rows in `count` periods, each predicted from earlier rows only."""
+    starts = np.quantile(times, np.linspace(1 - share, 1, count + 1)[:-1], method="higher")
+    folds = []
+    for start, end in pairwise([*np.unique(starts), np.inf]):
+        train, valid = times < start - gap, (times >= start) & (times < end)
+        if groups is not None:
+            valid &= ~np.isin(groups, groups[train])
+        if train.sum() > 1 and valid.any():
+            folds.append(Fold(np.flatnonzero(train), np.flatnonzero(valid)))
+    if not folds:
+        raise UserError(
+            "No later rows are left to validate on: the time column needs more distinct values, "
+            "a smaller gap, or groups that first appear in later rows."
+        )
+    return folds
+
+
+def time_clusters(times: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.quantile(times[scored], np.linspace(0, 1, TIME_BLOCKS)), times)

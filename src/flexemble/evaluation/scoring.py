@@ -1,0 +1,110 @@
+"""Out-of-fold predictions: the one way in which any configuration is scored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from time import monotonic
+
+import numpy as np
+
+from .fit import Fit, Learner, Params
+from .problem import Problem
+
+MIN_GAIN = 5e-4  # A checkpoint that gains less is not worth its trees.
+
+
+@dataclass(frozen=True)
+class Scores:
+    """If `outputs` is None the trial was cut short, and `loss` is a guess for optimisers only."""
+
+    loss: float
+    fold_losses: tuple[float, ...] = ()
+    outputs: np.ndarray | None = None
+    rounds: int = 1
+    useful_share: float = 1.0  # Of the time spent, what growing to `rounds` took.
+
+
+def cross_validate(
+    problem: Problem,
+    learner: Learner,
+    params: Params,
+    seconds: float = np.inf,
+    rival: tuple[float, ...] = (),
+    admit: Callable[[Fit], bool] = lambda fit: True,
+) -> Scores:
+    """Score a configuration, giving up when `seconds` pass or it trails `rival`'s fold losses.
+
+    `admit` is shown the first fold's model as it grows, and stops the growth by refusing it.
+    """
+    deadline = monotonic() + seconds
+    fits = [learner(params, train, problem.seed) for train, _ in problem.splits]
+    if len(fits[0].checkpoints) > 1:
+        return _grow_in_step(problem, fits, deadline, admit)
+    started, rounds = monotonic(), fits[0].checkpoints[0]
+    parts: list[np.ndarray] = []
+    for _, valid in problem.splits:
+        fit = fits.pop(0)
+        fit.grow(rounds)
+        if not parts:
+            admit(fit)
+        parts.append(fit.predict(valid))
+        if not fits:
+            break
+        if started + (monotonic() - started) * len(problem.folds) / len(parts) > deadline:
+            return Scores(np.inf)
+        if rival:
+            losses = problem.fold_losses(np.concatenate(parts))
+            ratio = sum(losses) / max(sum(rival[: len(losses)]), 1e-12)
+            # The lead that later folds could still overturn shrinks as they are scored.
+            if ratio > 1 + 2 / np.sqrt(sum(map(len, parts))):
+                return Scores(ratio * float(np.mean(rival)), losses)
+    return _complete(problem, np.concatenate(parts), rounds)
+
+
+def _grow_in_step(
+    problem: Problem, fits: list[Fit], deadline: float, admit: Callable[[Fit], bool]
+) -> Scores:
+    """Grow all folds together. Each fold stops where the *other* folds' rows say it should."""
+    scored, blocks = problem.scored, problem.fold_slices
+    if len(blocks) == 1:
+        blocks = [slice(0, len(scored) // 2), slice(len(scored) // 2, None)]
+    # A judge per block, which sees every row but the block's, and a last one for the final fit.
+    judges = np.tile(scored.weights, (len(blocks) + 1, 1))
+    for judge, block in zip(judges, blocks, strict=False):
+        judge[block] = 0
+    best, misses = np.full(len(judges), np.inf), np.zeros(len(judges))
+    kept: np.ndarray | None = None
+    chosen = grown = 0
+    pace = 0.0  # Seconds per round.
+    for previous, rounds in pairwise([0, *fits[0].checkpoints]):
+        started = monotonic()
+        if pace:
+            rounds = int(min(rounds, previous + (deadline - started) / pace))
+            if rounds <= previous * 1.05 or previous != grown:
+                break
+        for fit in fits:
+            fit.grow(rounds)
+        if not admit(fits[0]) and kept is not None:
+            break
+        pairs = zip(fits, problem.splits, strict=True)
+        outputs = np.concatenate([fit.predict(valid) for fit, (_, valid) in pairs])
+        pace, grown = (monotonic() - started) / (rounds - previous), rounds
+        losses = problem.smooth_metric.losses(scored.y, outputs, judges)
+        gains = (losses < best * (1 - MIN_GAIN)) & (misses < fits[0].patience)
+        best, misses = np.where(gains, losses, best), np.where(gains, 0, misses + 1)
+        kept = outputs if kept is None else kept
+        for gain, block in zip(gains, blocks, strict=False):
+            if gain:
+                kept[block] = outputs[block]
+        chosen = rounds if gains[-1] else chosen
+        if misses.min() >= fits[0].patience:
+            break
+    assert kept is not None
+    return _complete(problem, kept, chosen, chosen / grown)
+
+
+def _complete(problem: Problem, outputs: np.ndarray, rounds: int, share: float = 1.0) -> Scores:
+    outputs = outputs.astype(np.float32)
+    if not np.isfinite(outputs).all():
+        raise ArithmeticError("its predictions are not finite")
+    return Scores(problem.loss(outputs), problem.fold_losses(outputs), outputs, rounds, share)

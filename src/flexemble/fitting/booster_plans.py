@@ -1,0 +1,121 @@
+"""The plans that end in one booster: the thesis's three searches, and our own."""
+
+from dataclasses import replace
+from functools import partial
+from time import monotonic
+
+import numpy as np
+
+from ..boosting.searches import (
+    BoosterSpace,
+    incremental_step,
+    own_flexible,
+    own_traditional,
+    published,
+)
+from ..boosting.spaces import SCENARIOS, rounded, thesis_ranges, user_ranges
+from ..evaluation.problem import Lesson, Problem, Rows
+from ..options import SearchOptions
+from ..search.loop import Search
+from ..search.workers import JobError
+from .plan import Budget, Entry, of_stage, untuned
+from .validation import fit_seconds
+
+PUBLISHED = ("traditional", "holistic", "incremental")
+LESSON_ROWS = 12_000
+BYTES_PER_LEAF = 110  # In the ONNX and XGBoost files together.
+
+
+def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
+    """What the options let a booster be. Refuses ranges that XGBoost would not honour."""
+    as_published = options.method in PUBLISHED
+    trees = options.max_trees or (5 if as_published else 100)
+    # The thesis's trees may be as deep as the table is wide.
+    unlimited = min(len(rows.levels), 64) if as_published and not options.max_trees else 6
+    depth = options.max_depth or unlimited
+    if options.max_size and not as_published:
+        leaves = options.max_size / BYTES_PER_LEAF / rows.margins
+        trees = int(np.clip(leaves / 8, 1, trees))
+    ranges = user_ranges(options.ranges, depth)
+    if options.scenario or (as_published and not ranges):
+        # The thesis tried incremental search on the learning rate alone.
+        scenario = options.scenario or (1 if options.method == "incremental" else max(SCENARIOS))
+        ranges = {**thesis_ranges(scenario, depth), **ranges}
+    return BoosterSpace(trees, depth, rounded(ranges, options.rounding))
+
+
+def booster_plan(budget: Budget, options: SearchOptions) -> list[Entry]:
+    search, end = budget.search, budget.end
+    space = booster_space(options, search.problem.rows)
+    rng = np.random.default_rng(options.seed)
+    budget.end = lambda: end() - 2 * max(map(search.refit_seconds, search.trials[-20:]), default=0)
+    budget.spend_on("untuned", untuned(space.trees, space.depth))
+    entries = [Entry(name, of_stage(name)) for name in ("traditional", "untuned")]
+    tune = partial(published, space, options.sampler, rng)
+
+    if options.method == "traditional":
+        budget.spend("traditional", tune(1))
+        return entries
+    if options.method == "holistic":
+        budget.spend("traditional", tune(1), 1 / 3)
+        groups = options.tree_groups or (space.trees if space.trees <= 25 else 8)
+        budget.spend("holistic", tune(min(groups, space.trees)))
+        return [Entry("holistic", of_stage("holistic")), *entries]
+    if options.method == "incremental":
+        budget.spend("traditional", tune(1), 1 / 3)
+        last = incremental(budget, space, options.sampler, rng)
+        return [Entry("incremental", of_stage(last)), *entries]
+
+    traditional = own_traditional(space, search.problem, rng, search.limit)
+    budget.spend("traditional", traditional, 0.15)
+    taught = give_lessons(search, None if options.trials else (budget.end() - monotonic()) / 2)
+    start = traditional.best.recipe.params if traditional.best else {}
+    budget.spend("flexible", own_flexible(space, search.problem, rng, search.limit, start, taught))
+    # A constant schedule is a flexible one too, and sometimes the best.
+    return [Entry("flexible", of_stage("flexible", "traditional")), *entries]
+
+
+def incremental(budget: Budget, space: BoosterSpace, sampler: str, rng: np.random.Generator) -> str:
+    """Tune each tree in turn, a stage for each. Returns the last stage's name."""
+    # One round's rate cannot change the likeliest class, so there the first two go together.
+    first = min(2, space.trees) if budget.search.problem.rows.classes else 1
+    frozen: dict = {}
+    for trees in range(first, space.trees + 1):
+        tuning = incremental_step(space, sampler, rng, frozen, trees)
+        budget.spend(f"incremental-{trees}", tuning, 1 / (space.trees - trees + 1))
+        frozen = tuning.best.recipe.params if tuning.best else frozen
+    return f"incremental-{space.trees}"
+
+
+def give_lessons(search: Search, seconds: float | None) -> bool:
+    """Give each fold, and the final fit, a teacher's lesson, unless that would take too long."""
+    problem, workers = search.problem, search.workers
+    folds = [None, *range(len(problem.folds))]
+    each = seconds * workers.count / len(folds) if seconds is not None else np.inf
+    if (
+        search.interrupted
+        or len(problem.rows) > LESSON_ROWS
+        or each < 3 * fit_seconds(problem.rows)
+    ):
+        return False
+    jobs = [partial(_teach, fold=fold, seconds=each) for fold in folds]
+    futures = [workers.submit(job, min(search.trial_timeout, 2 * each + 2)) for job in jobs]
+    try:
+        final, *lessons = [future.result() for future in futures]
+    except JobError:
+        search.drop(futures)
+        return False
+    except KeyboardInterrupt:
+        search.interrupted = True
+        search.drop(futures)
+        return False
+    taught = [replace(f, lesson=lesson) for f, lesson in zip(problem.folds, lessons, strict=True)]
+    search.problem = replace(problem, rows=replace(problem.rows, lesson=final), folds=tuple(taught))
+    workers.share(search.problem)
+    return True
+
+
+def _teach(problem: Problem, fold: int | None, seconds: float) -> Lesson:
+    from ..ensemble.teacher import teach  # Imports the libraries, which only workers should.
+
+    return teach(problem, fold, LESSON_ROWS, seconds)

@@ -1,0 +1,188 @@
+"""From scored trials to the leaderboard: choose, estimate, fit finally, and rank."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ..boosting.schedule import expand
+from ..encoding import Schema
+from ..ensemble.choices import Pool
+from ..ensemble.learners import BOOSTERS
+from ..errors import UserError
+from ..evaluation.conformal import LEAST_SPREAD_ROWS, calibrate, fit_spread
+from ..evaluation.estimate import Estimate, estimate, resample
+from ..evaluation.fit import Cost
+from ..model import Blend, Member, Model
+from ..records import Candidate, MemberRecord
+from ..search.loop import Search
+from ..search.trial import Final, Trial
+from ..search.workers import JobError
+from .finals import Finals
+from .limits import affords_spread, one_row_ms, overhead
+from .plan import Entry
+
+TIE = 1e-3  # Losses this close, relatively, count as equal.
+
+
+@dataclass
+class _Chosen:
+    entry: Entry
+    pool: Pool
+    blend: Blend
+
+    @property
+    def weighted(self) -> list[tuple[Trial, float]]:
+        pairs = zip(self.pool.trials, self.blend.weights, strict=True)
+        return sorted(((t, w) for t, w in pairs if w), key=lambda pair: -pair[1])
+
+    @property
+    def outputs(self) -> np.ndarray:
+        return self.blend.apply(self.pool.outputs)
+
+    def estimate(self) -> Estimate:
+        pool = self.pool
+        again = [self.entry.choice(pool, draw) for draw in range(1, len(pool.weightings))]
+        return estimate(pool.problem, pool.outputs, pool.weightings, [self.blend, *again])
+
+
+class Leaderboard:
+    """`limit` is the user's, for a whole model; the search's is what that leaves for members."""
+
+    def __init__(self, search: Search, schema: Schema, limit: Cost, deadline: float) -> None:
+        self._search, self._problem, self._schema, self._limit = (
+            search,
+            search.problem,
+            schema,
+            limit,
+        )
+        self._weightings = resample(self._problem)
+        self._finals = Finals(search, deadline)
+        self._spread: tuple[Member | None, np.ndarray] = None, np.ones(len(self._problem.scored))
+
+    def build(self, entries: Sequence[Entry], wanted: str | None) -> list[Candidate]:
+        """The candidates, with the winner first: `wanted` if it meets the limits, else the best."""
+        chosen = self._choose(entries, self._search.complete())
+        if not chosen:
+            raise UserError(f"No trial succeeded. {self._last_error()}")
+        self._finals.start(trial for choice in chosen for trial, _ in choice.weighted)
+        spreading = self._start_spread(chosen[0])
+        estimates = [choice.estimate() for choice in chosen]  # While the workers fit.
+        if spreading:
+            with suppress(JobError):  # Intervals then have one width, and are still valid.
+                self._spread = spreading.result()
+        candidates = [self._realise(*pair) for pair in zip(chosen, estimates, strict=True)]
+        return self._rank([candidate for candidate in candidates if candidate], wanted)
+
+    def _choose(self, entries: Sequence[Entry], trials: list[Trial]) -> list[_Chosen]:
+        pools: dict[tuple[int, ...], Pool] = {}
+        chosen = []
+        for entry in entries:
+            if admitted := [trial for trial in trials if entry.admits(trial)]:
+                pool = Pool(self._problem, admitted, self._weightings, self._search.limit)
+                pool = pools.setdefault(tuple(trial.number for trial in admitted), pool)
+                chosen.append(_Chosen(entry, pool, entry.choice(pool, 0)))
+        return chosen
+
+    def _start_spread(self, choice: _Chosen) -> Future | None:
+        scored, search = self._problem.scored, self._search
+        if len(scored) < LEAST_SPREAD_ROWS or not affords_spread(self._limit, scored.target):
+            return None
+        job = partial(fit_spread, booster=search.learners["xgboost"], outputs=choice.outputs)
+        return search.workers.submit(job, search.trial_timeout)
+
+    def _realise(self, choice: _Chosen, estimated: Estimate) -> Candidate | None:
+        """The candidate; chosen again if a final fit fails, or proves larger than was thought."""
+        for _ in range(4):
+            trials = [trial for trial, _ in choice.weighted]
+            self._finals.start(trials)
+            finals = [self._finals.result(trial) for trial in trials]
+            surprised = None in finals
+            for trial, final in zip(trials, finals, strict=True):
+                if final and trial.cost and not final.cost.within(trial.cost):
+                    trial.cost = final.cost
+            if not surprised and not choice.pool.excess(np.flatnonzero(choice.blend.weights)):
+                break
+            usable = [trial for trial in choice.pool.trials if trial.status == "complete"]
+            if not (again := self._choose([choice.entry], usable)):
+                return None
+            if again[0].weighted == choice.weighted:
+                break
+            choice, estimated = again[0], again[0].estimate()
+        trials = [trial for trial, _ in choice.weighted]
+        self._finals.start(trials)
+        fitted = [final for trial in trials if (final := self._finals.result(trial))]
+        return self._candidate(choice, estimated, fitted) if len(fitted) == len(trials) else None
+
+    def _candidate(self, choice: _Chosen, estimated: Estimate, fitted: list[Final]) -> Candidate:
+        problem, weighted, outputs = self._problem, choice.weighted, choice.outputs
+        target, threshold = problem.rows.target, choice.blend.threshold
+        held_out, interval = estimated.held_out, None
+        if not target.classes:
+            held_out = target.restore(held_out)
+            errors = problem.scored.y - target.standardise(held_out[:, 0])
+            interval = calibrate(errors, *self._spread)
+        blend = replace(choice.blend, weights=tuple(weight for _, weight in weighted))
+        model = Model(self._schema, target, [final.member for final in fitted], blend, interval)
+        savable = all(isinstance(member, Member) for member in model.members)
+        if self._limit.latency_ms < np.inf:
+            latency = one_row_ms(model)
+        else:  # Spares loading every candidate's members here.
+            latency = (
+                sum(final.cost.latency_ms for final in fitted) + overhead(self._schema).latency_ms
+            )
+        cost = Cost(model.size if savable else 0, latency)
+        return Candidate(
+            name=choice.entry.name,
+            model=model,
+            score=problem.score(estimated.loss),
+            standard_error=abs(problem.score(estimated.standard_error) - problem.score(0)),
+            cv_score=problem.score(problem.loss(outputs, threshold)),
+            fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, threshold))),
+            members=tuple(
+                MemberRecord(t.number, t.recipe.family, w, problem.score(t.loss), t.recipe.params)
+                for t, w in weighted
+            ),
+            schedule=_schedule(weighted[0][0], fitted[0].rounds) if len(fitted) == 1 else None,
+            size=int(cost.size),
+            latency_ms=cost.latency_ms,
+            within_limits=cost.within(self._limit),
+            held_out=held_out,
+        )
+
+    def _rank(self, candidates: list[Candidate], wanted: str | None) -> list[Candidate]:
+        if not candidates:
+            raise UserError(f"No model could be fitted on all rows. {self._last_error()}")
+
+        def loss(candidate: Candidate) -> float:
+            return 1 - candidate.score if self._problem.metric.higher_is_better else candidate.score
+
+        ranked = sorted(candidates, key=loss)
+        allowed = [candidate for candidate in ranked if candidate.within_limits]
+        if not allowed:
+            limit = self._limit
+            nearest = min(
+                ranked, key=lambda c: max(c.size / limit.size, c.latency_ms / limit.latency_ms)
+            )
+            raise UserError(
+                f"No model meets the limits. The nearest is {nearest.name}, at {nearest.size:,} "
+                f"bytes and {nearest.latency_ms:.3f} ms a row. Raise max_size or max_latency_ms."
+            )
+        tied = [c for c in allowed if loss(c) <= loss(allowed[0]) * (1 + TIE)]
+        winner = next((c for c in allowed if c.name == wanted), min(tied, key=lambda c: c.size))
+        return [winner, *(candidate for candidate in ranked if candidate is not winner)]
+
+    def _last_error(self) -> str:
+        errors = [trial.error for trial in self._search.trials if trial.error]
+        return f"The last failed with: {errors[-1]}" if errors else "Raise time_budget."
+
+
+def _schedule(trial: Trial, rounds: int) -> pd.DataFrame | None:
+    if trial.recipe.family not in BOOSTERS:
+        return None
+    trees = pd.RangeIndex(1, rounds + 1, name="tree")
+    return pd.DataFrame(expand(trial.recipe.params, rounds), trees)

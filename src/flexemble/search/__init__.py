@@ -1,0 +1,1 @@
+"""Spaces, optimisers, workers and the one search loop."""

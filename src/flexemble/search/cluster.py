@@ -1,0 +1,63 @@
+"""Workers on a Dask cluster."""
+
+from typing import Any
+
+from ..errors import UserError
+from ..evaluation.problem import Problem
+from .workers import Job, JobError, Workers
+
+
+class DaskWorkers(Workers):
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise UserError("A scheduler needs Dask: install flexemble's `dask` extra.") from error
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"No Dask scheduler answers at {address}: {error}") from error
+        self._running: set[Any] = set()
+        threads = list(self._client.nthreads().values())
+        if set(threads) != {1}:
+            self._client.close()
+            # Trials in one process would share, and overwrite, its cached fold matrices.
+            raise UserError(
+                f"The cluster at {address} needs workers with one thread each: "
+                "start them with `dask worker ADDRESS --nworkers CORES --nthreads 1`."
+            )
+        super().__init__(len(threads))
+
+    def share(self, problem: Problem) -> None:
+        # A task, unlike scattered data, can be made again if every worker holding it is lost.
+        self._problem = self._client.submit(_unpack, _Parcel(problem), pure=False)
+        self._client.replicate([self._problem])
+
+    def _run(self, job: Job, timeout: float) -> Any:
+        future = self._client.submit(job, self._problem, pure=False)
+        self._running.add(future)
+        try:
+            return future.result(timeout)
+        except Exception as error:
+            future.cancel()
+            raise JobError(f"{type(error).__name__}: {error}") from error
+        finally:
+            self._running.discard(future)
+
+    def abandon(self) -> None:
+        self._client.cancel(list(self._running))
+
+    def close(self) -> None:
+        super().close()
+        self._client.close()
+
+
+class _Parcel:
+    """Hides a dataclass from Dask, which would take it apart field by field."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+def _unpack(parcel: _Parcel) -> Problem:
+    return parcel.problem

@@ -1,0 +1,54 @@
+"""Finished trials on disk, so that a killed run can go on. See docs/format.md."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UserError
+from ..evaluation.fit import Cost
+from ..evaluation.scoring import Scores
+from .trial import Recipe, Trial
+
+FORMAT_VERSION = 1
+
+
+class Journal:
+    """A line of JSON per trial, written after the file of its out-of-fold predictions."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._lines = folder, folder / "trials.jsonl"
+
+    def append(self, trial: Trial) -> None:
+        if trial.scores.outputs is not None:
+            np.save(self._outputs(trial.number), trial.scores.outputs, allow_pickle=False)
+        entry = asdict(replace(trial, scores=replace(trial.scores, outputs=None)))
+        with self._lines.open("a", encoding="utf-8") as lines:
+            lines.write(json.dumps({"format": FORMAT_VERSION, **entry}) + "\n")
+
+    def forget_outputs(self, trial: Trial) -> None:
+        self._outputs(trial.number).unlink(missing_ok=True)
+
+    def read(self) -> list[Trial]:
+        if not self._lines.exists():
+            return []
+        with self._lines.open("r+b") as lines:
+            content = lines.read()
+            whole = content[: content.rfind(b"\n") + 1]  # A kill can cut the last line short.
+            lines.truncate(len(whole))
+        return [self._trial(json.loads(line)) for line in whole.splitlines()]
+
+    def _trial(self, entry: dict) -> Trial:
+        if entry.pop("format") > FORMAT_VERSION:
+            raise UserError("This run was started by a newer flexemble. Upgrade to resume it.")
+        recipe, scores, cost = entry.pop("recipe"), entry.pop("scores"), entry.pop("cost")
+        path = self._outputs(entry["number"])
+        scores["outputs"] = np.load(path) if path.exists() else None
+        scores["fold_losses"] = tuple(scores["fold_losses"])
+        recipe = Recipe(recipe["family"], recipe["params"], tuple(recipe["point"]))
+        return Trial(recipe=recipe, scores=Scores(**scores), cost=cost and Cost(**cost), **entry)
+
+    def _outputs(self, number: int) -> Path:
+        return self._folder / f"{number}.npy"

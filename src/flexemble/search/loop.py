@@ -1,0 +1,165 @@
+"""The one search loop: budget, workers, failures, interruption and resuming."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field, replace
+from functools import partial
+from time import monotonic
+
+import numpy as np
+
+from ..evaluation.fit import Cost, Learner
+from ..evaluation.problem import Problem
+from .journal import Journal
+from .trial import Recipe, Strategy, Trial, run_trial
+from .workers import JobError, Workers
+
+BATCH = 8  # Counted trials are proposed this many at a time, however many workers there are.
+KEPT_OUTPUT_BYTES = 256 * 2**20
+SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
+LARGEST_TRIAL_SHARE = 0.3  # Of all workers' time in a stage.
+
+
+@dataclass
+class Search:
+    problem: Problem
+    workers: Workers
+    learners: Mapping[str, Learner] = field(default_factory=dict)
+    limit: Cost = field(default_factory=Cost)
+    trial_timeout: float = 1800
+    journal: Journal | None = None
+    on_trial: Callable[[Trial], None] = lambda trial: None
+    started: float = field(default_factory=monotonic)
+    trials: list[Trial] = field(default_factory=list)
+    interrupted: bool = False
+
+    def __post_init__(self) -> None:
+        self._kept = [trial for trial in self.trials if trial.scores.outputs is not None]
+        self._numbered = max((trial.number + 1 for trial in self.trials), default=0)
+
+    def complete(self, *stages: str) -> list[Trial]:
+        """The trials that have predictions for every fold, of these stages or of all."""
+        kept = (trial for trial in self._kept if trial.stage in stages or not stages)
+        return sorted(kept, key=lambda trial: trial.number)
+
+    def refit_seconds(self, trial: Trial) -> float:
+        return trial.seconds * trial.scores.useful_share * self._refit_ratio
+
+    @property
+    def _refit_ratio(self) -> float:
+        return 1.15 * self.problem.growth / len(self.problem.folds)
+
+    def run(
+        self,
+        stage: str,
+        strategy: Strategy,
+        count: int | None = None,
+        deadline: Callable[[], float] = lambda: np.inf,
+    ) -> None:
+        """Run `count` trials, repeatably, or as many as end by `deadline()`, and at least one."""
+        done = [trial for trial in self.trials if trial.stage == stage]
+        for trial in done:
+            strategy.tell(trial)
+        if self.interrupted:
+            return
+        pending: dict[Future, Trial] = {}
+        try:
+            if count is None:
+                self._run_timed(stage, strategy, deadline, done, pending)
+            else:
+                self._run_counted(stage, strategy, count - len(done), pending)
+        except KeyboardInterrupt:
+            if not self._kept:
+                raise
+            self.interrupted = True
+            self.drop(pending)
+
+    def drop(self, futures: Iterable[Future]) -> None:
+        """Give up on these jobs, and free their workers."""
+        running = [future for future in futures if not future.cancel()]
+        self.workers.abandon()
+        wait(running)
+
+    def _run_counted(
+        self, stage: str, strategy: Strategy, count: int, pending: dict[Future, Trial]
+    ) -> None:
+        while count > 0:
+            for _ in range(min(count, BATCH)):
+                if recipe := strategy.ask():
+                    self._submit(stage, recipe, np.inf, pending)
+            if not pending:
+                return
+            count -= len(pending)
+            for future in list(pending):
+                strategy.tell(self._finish(future, pending))
+
+    def _run_timed(
+        self,
+        stage: str,
+        strategy: Strategy,
+        deadline: Callable[[], float],
+        done: list[Trial],
+        pending: dict[Future, Trial],
+    ) -> None:
+        span = deadline() - monotonic()
+        longest = max(span * min(1, LARGEST_TRIAL_SHARE * self.workers.count), 0)
+        while True:
+            recent = [trial.seconds for trial in done[-4:]] or [0]
+            short = bool(done) and max(recent) < SHORT_TRIAL_SECONDS
+            while len(pending) < self.workers.count * (2 if short else 1):
+                # A trial that turns out well must be fitted once more, on every row.
+                seconds = min((deadline() - monotonic()) / (1 + self._refit_ratio), longest)
+                obliged = not (done or pending)
+                if seconds <= min(recent) / 2 and not obliged:
+                    break
+                if not (recipe := strategy.ask()):
+                    break
+                self._submit(stage, recipe, np.inf if obliged and span < 1 else seconds, pending)
+            if not pending:
+                return
+            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                done.append(self._finish(future, pending))
+                strategy.tell(done[-1])
+
+    def _submit(
+        self, stage: str, recipe: Recipe, seconds: float, pending: dict[Future, Trial]
+    ) -> None:
+        learner = self.learners[recipe.family]
+        job = partial(run_trial, learner=learner, recipe=recipe, seconds=seconds, limit=self.limit)
+        # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
+        timeout = min(self.trial_timeout, 1.1 * seconds + 1.5 if self._kept else np.inf)
+        trial = Trial(self._numbered, stage, replace(recipe, rival=()))
+        pending[self.workers.submit(job, timeout)] = trial
+        self._numbered += 1
+
+    def _finish(self, future: Future, pending: dict[Future, Trial]) -> Trial:
+        trial = pending[future]
+        try:
+            trial.scores, trial.cost, trial.seconds = future.result()
+            trial.status = "pruned" if trial.scores.outputs is None else "complete"
+        except JobError as error:
+            trial.error = str(error)
+        del pending[future]
+        trial.finished_at = monotonic() - self.started
+        self.trials.append(trial)
+        if self.journal:
+            self.journal.append(trial)
+        if trial.scores.outputs is not None:
+            self._kept.append(trial)
+            if len(self._kept) * trial.scores.outputs.nbytes > KEPT_OUTPUT_BYTES:
+                self._forget_one()
+        self.on_trial(trial)
+        return trial
+
+    def _forget_one(self) -> None:
+        """Bound memory: drop the predictions of the worst trial of the most numerous kind."""
+        kinds: dict[tuple[str, str], list[Trial]] = {}
+        for trial in self._kept:
+            kinds.setdefault((trial.stage, trial.recipe.family), []).append(trial)
+        crowd = max(kinds.values(), key=len)
+        if len(crowd) > 1:
+            worst = max(crowd, key=lambda trial: trial.loss)
+            self._kept = [trial for trial in self._kept if trial is not worst]
+            worst.scores = replace(worst.scores, outputs=None)
+            if self.journal:
+                self.journal.forget_outputs(worst)

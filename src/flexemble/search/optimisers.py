@@ -1,0 +1,87 @@
+"""Optimisers over the unit cube. Each can be told of points that it did not propose."""
+
+from typing import Protocol
+
+import numpy as np
+
+
+class Optimiser(Protocol):
+    def ask(self) -> np.ndarray: ...
+
+    def tell(self, point: np.ndarray, loss: float) -> None: ...
+
+
+class RandomSearch:
+    def __init__(self, dimensions: int, rng: np.random.Generator) -> None:
+        self._dimensions, self._rng = dimensions, rng
+
+    def ask(self) -> np.ndarray:
+        return self._rng.random(self._dimensions)
+
+    def tell(self, point: np.ndarray, loss: float) -> None:
+        """Random search learns nothing."""
+
+
+class Tpe:
+    """hyperopt's tree of Parzen estimators, which has no ask-and-tell interface of its own."""
+
+    def __init__(self, dimensions: int, rng: np.random.Generator, startup: int = 20) -> None:
+        import hyperopt
+
+        self._hyperopt, self._rng, self._startup = hyperopt, rng, startup
+        self._names = [f"x{index}" for index in range(dimensions)]
+        self._domain = hyperopt.Domain(None, [hyperopt.hp.uniform(n, 0, 1) for n in self._names])
+        self._trials = hyperopt.Trials()
+
+    def ask(self) -> np.ndarray:
+        self._trials.refresh()
+        ids, seed = self._trials.new_trial_ids(1), int(self._rng.integers(2**31))
+        (document,) = self._hyperopt.tpe.suggest(
+            ids, self._domain, self._trials, seed, n_startup_jobs=self._startup, verbose=False
+        )
+        return np.array([document["misc"]["vals"][name][0] for name in self._names])
+
+    def tell(self, point: np.ndarray, loss: float) -> None:
+        ids = self._trials.new_trial_ids(1)
+        misc = {
+            "tid": ids[0],
+            "cmd": self._domain.cmd,
+            "idxs": dict.fromkeys(self._names, ids),
+            "vals": {name: [unit] for name, unit in zip(self._names, point, strict=True)},
+        }
+        result = {"status": self._hyperopt.STATUS_OK, "loss": loss}
+        (document,) = self._trials.new_trial_docs(ids, [None], [result], [misc])
+        document["state"] = self._hyperopt.JOB_STATE_DONE
+        self._trials.insert_trial_doc(document)
+
+
+class Cma:
+    """CMA-ES from a good point, which is proposed first. A generation is the next few told."""
+
+    def __init__(self, start: np.ndarray, spread: float, rng: np.random.Generator) -> None:
+        self._start: np.ndarray | None = start
+        self._spread, self._rng = spread, rng
+        self._told: list[tuple[np.ndarray, float]] = []
+        self._restart(start)
+
+    def _restart(self, mean: np.ndarray) -> None:
+        import cmaes
+
+        # A diagonal covariance learns faster where trials are few for the dimensions.
+        kind = cmaes.SepCMA if len(mean) > 12 else cmaes.CMA
+        self._cma = kind(mean=mean.copy(), sigma=self._spread, seed=int(self._rng.integers(2**31)))
+
+    def ask(self) -> np.ndarray:
+        start, self._start = self._start, None
+        return self._cma.ask() if start is None else start
+
+    def tell(self, point: np.ndarray, loss: float) -> None:
+        self._start = None
+        # Values are clipped to the cube, and this penalty keeps the search from drifting past it.
+        outside = float(np.sum((point - np.clip(point, 0, 1)) ** 2))
+        self._told.append((point, loss * (1 + 0.01 * outside)))
+        if len(self._told) == self._cma.population_size:
+            self._cma.tell(self._told)
+            self._told = []
+            if self._cma.should_stop():
+                self._restart(np.clip(point, 0, 1))

@@ -1,0 +1,51 @@
+"""A worker process: runs pickled jobs from its parent's pipe, and dies when the pipe closes."""
+
+import gc
+import os
+import pickle
+import shutil
+import sys
+import threading
+import warnings
+from importlib import import_module
+from queue import SimpleQueue
+
+import cloudpickle
+import joblib
+
+
+def main(scratch: str, *preload: str) -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Libraries print; the pipe is for replies only.
+    warnings.simplefilter("ignore")
+    requests: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:  # The parent is gone, and may have had no chance to remove the shared rows.
+            shutil.rmtree(scratch, ignore_errors=True)
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    gc.disable()
+    for module in preload:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+    loaded, problem = "", None
+    while True:
+        path, job = requests.get()
+        try:
+            if path != loaded:
+                loaded, problem = path, joblib.load(path, mmap_mode="r")
+            reply = cloudpickle.dumps((pickle.loads(job)(problem), None))
+        except Exception as error:
+            reply = pickle.dumps((None, f"{type(error).__name__}: {error}"))
+        replies.write(reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
