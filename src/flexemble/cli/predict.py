@@ -4,7 +4,19 @@ import argparse
 import os
 import sys
 
+from pydantic import Field
+
+from ..options.table import Kind, ReadOptions
+from .flags import add_flags, read_flags
 from .serve import MODEL_HELP
+
+
+class FileOptions(ReadOptions):
+    """How the file is laid out. What its cells mean was saved with the model, and has no flag."""
+
+    kinds: dict[str, Kind] = Field({}, exclude=True)
+    missing: list[str] = Field([], exclude=True)
+    day_first: bool | None = Field(None, exclude=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMN",
-        help="Copy this column, such as an id, to the output. May be repeated.",
+        help="Copy this column, such as an id, to the output. Repeatable.",
     )
+    add_flags(parser, FileOptions)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,6 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..serving.batch import predict_file
     from ..tracking import load
 
+    reading = FileOptions.parse(**read_flags(arguments, FileOptions))
     model = load(arguments.model)
     output = None if arguments.output == "-" else arguments.output
     progress = Progress(
@@ -56,6 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
                 output,
                 arguments.keep,
                 arguments.interval,
+                reading,
                 lambda rows: progress.advance(task, rows),
             )
     except BrokenPipeError:

@@ -15,7 +15,7 @@ from typing import Any
 
 import orjson
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import UserError
 from . import lanes, openapi
@@ -104,7 +104,7 @@ class Routes:
         medium = declared <= lanes.MEDIUM_BYTES and await body.read(lanes.MEDIUM_BYTES)
         # A large body is read only once it has a place, which bounds the memory of all of them.
         with (lane := self._medium if medium else self._large):
-            await body.finish()
+            await body.read()
             return await lane.run(lambda: self._answer(release, read(body.take())))
 
     def _answer(self, release: Release, question: Question) -> Reply:
@@ -140,27 +140,27 @@ class _Body:
         self._parts: list[bytes] = []
         self._size = 0
         self._complete = False
+        # A client that stalls must not keep its place in a lane, or the server from stopping.
+        self._deadline = asyncio.get_running_loop().time() + BODY_SECONDS
 
-    async def read(self, up_to: int) -> bool:
+    async def read(self, up_to: int = MAX_BODY_BYTES) -> bool:
         """Whether the whole body came within `up_to` bytes."""
-        while not self._complete and self._size <= up_to:
-            message = await self._receive()
-            if message["type"] == "http.disconnect":
-                raise UserError("The connection closed before the body ended.")
-            self._parts.append(message.get("body", b""))
-            self._size += len(self._parts[-1])
-            self._complete = not message.get("more_body")
-            check_bytes(self._size)
-        return self._size <= up_to
-
-    async def finish(self) -> None:
-        """Read the rest. A client that stalls must not keep its place in a lane."""
         try:
-            async with asyncio.timeout(BODY_SECONDS):
-                await self.read(MAX_BODY_BYTES)
+            async with asyncio.timeout_at(self._deadline):
+                while not self._complete and self._size <= up_to:
+                    self._add(await self._receive())
         except TimeoutError:
             message = f"The body did not arrive within {BODY_SECONDS} seconds."
             raise Refusal(HTTPStatus.REQUEST_TIMEOUT, message) from None
+        return self._size <= up_to
+
+    def _add(self, message: Message) -> None:
+        if message["type"] == "http.disconnect":
+            raise UserError("The connection closed before the body ended.")
+        self._parts.append(message.get("body", b""))
+        self._size += len(self._parts[-1])
+        self._complete = not message.get("more_body")
+        check_bytes(self._size)
 
     def take(self) -> bytes:
         parts, self._parts = self._parts, []

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import UserError
 from ..model import Model
+from ..options.table import ReadOptions
 from ..tables import read_batches, write_batches
 
 
@@ -16,11 +17,12 @@ def predict_file(
     output: str | None = None,
     keep: Sequence[str] = (),
     coverage: float | None = None,
+    reading: ReadOptions | None = None,
     on_rows: Callable[[int], object] = lambda rows: None,
 ) -> None:
     """Write the `keep` columns and the results, in the rows' order, to `output` or to stdout."""
     keep = list(dict.fromkeys(keep))
-    if output and Path(output).exists() and Path(data).exists() and Path(output).samefile(data):
+    if output and _same_file(Path(data).expanduser(), Path(output).expanduser()):
         raise UserError(f"The predictions would replace {data} itself. Choose another --output.")
 
     def results(rows: object) -> pd.DataFrame:
@@ -32,10 +34,19 @@ def predict_file(
     if taken := [name for name in keep if name in header]:
         raise UserError(f"The results have a column {taken[0]!r} already. Rename the one to keep.")
 
+    # A model's column that is also kept is needed twice: parsed, and as written. Names match
+    # whatever spaces surround them, so a space asks for the second copy.
+    names = [column.name for column in model.schema.columns]
+    copies = [f"{name} " if name in names else name for name in keep]
+
     def frames() -> Iterator[pd.DataFrame]:
-        for batch in read_batches(data, model.schema, keep):
-            kept = batch[keep].reset_index(drop=True)
-            yield pd.concat([kept, results(batch)], axis=1)
+        for batch in read_batches(data, model.schema, copies, reading):
+            kept = batch[copies].set_axis(keep, axis=1).reset_index(drop=True)
+            yield pd.concat([kept, results(batch[names])], axis=1)
             on_rows(len(batch))
 
     write_batches(output, frames())
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
