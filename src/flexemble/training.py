@@ -1,5 +1,6 @@
 """From a table to a registered model: the one place that wires the steps together."""
 
+import gc
 import json
 import re
 import sys
@@ -9,8 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from .errors import UserError
 from .evaluation.metrics import find_metric
@@ -50,11 +49,16 @@ def train(data: Any, target: str | None = None, **options: Any) -> Result:
     return result
 
 
-def run_training(data: Any, keywords: dict[str, Any], adopt_run: bool = False) -> Result:
-    """`train`, less the closing print-out. `adopt_run` fills the run that `mlflow run` made."""
+def run_training(
+    data: Any, keywords: dict[str, Any], adopt_run: bool = False, spent: float = 0.0
+) -> Result:
+    """`train`, less the closing print-out.
+
+    `adopt_run` fills the run that `mlflow run` made, and `spent` seconds of the budget are gone.
+    """
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
-    with Fitter(options) as fitter:
+    with Fitter(options) as fitter, _rare_collections():
         table = load_training_table(data, options)
         fitter.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
@@ -63,7 +67,8 @@ def run_training(data: Any, keywords: dict[str, Any], adopt_run: bool = False) -
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
         hashes = RowHashes.of(table.features, table)
-        return _Training(options, fitter, table, test, hashes, list(table.notes)).run(adopt_run)
+        training = _Training(options, fitter, spent, table, test, hashes, list(table.notes))
+        return training.run(adopt_run)
 
 
 @dataclass
@@ -75,6 +80,7 @@ class _Training:
 
     options: Options
     fitter: Fitter
+    spent: float
     table: TrainingTable
     test: TrainingTable | None
     hashes: RowHashes
@@ -110,7 +116,7 @@ class _Training:
             baseline_score=float(outcome.baseline_score),
             test_score=findings.test_scores.get(best.name),
             trials=len(outcome.trials),
-            seconds=self.fitter.elapsed,
+            seconds=self.spent + self.fitter.elapsed,
             interrupted=outcome.interrupted,
             run_id=work.run_id,
             name=self.name,
@@ -144,11 +150,9 @@ class _Training:
         metric = find_metric(options.metric, table.target).name
         print(opening_text(table, metric, work.run_id), *self.notes, sep="\n", file=sys.stderr)
         if self.test is not None:
-            copies = int(np.isin(self.test.row_hashes, table.row_hashes).sum())
-            warning = f"{copies:,} test rows are training rows too, which flatters the test score."
-            self._note(*self.test.notes, *[warning] * (copies > 0))
+            self._note(*(f"Test table: {note}" for note in self.test.notes))
 
-        reserve = self._reserve(client)
+        reserve = self.spent + self._reserve(client)
         with live_trial_log(client, run) as log_trial:
             try:
                 return self.fitter.fit(
@@ -215,6 +219,17 @@ class _Training:
             if note not in self.notes:
                 self.notes.append(note)
                 print(note, file=sys.stderr)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """At its usual pace, the garbage collector takes a quarter of the time to start mlflow."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and 100_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import argparse
 import json
 import signal
 import sys
+import time
 
 from ..options import Options
 from .flags import add_flags, read_flags
@@ -16,12 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    began = time.monotonic()
     from ..training import run_training
 
     # Schedulers stop a job with SIGTERM. Unwinding marks the run as killed and stops the workers.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        result = run_training(arguments.data, read_flags(arguments, Options), adopt_run=True)
+        keywords = read_flags(arguments, Options)
+        spent = time.monotonic() - began
+        result = run_training(arguments.data, keywords, adopt_run=True, spent=spent)
     finally:
         signal.signal(signal.SIGTERM, before)
     print(json.dumps(result.to_dict(), indent=2) if arguments.json else result)

@@ -34,7 +34,7 @@ def residual_charts(y: np.ndarray, outputs: np.ndarray) -> list[Chart]:
     ]
     ends = np.quantile(residuals, (0.005, 0.995))
     # Not numpy's own range, which fails where every residual is the same large number.
-    counts, edges = np.histogram(np.clip(residuals, *ends), np.linspace(*ends, 26))
+    counts, edges = np.histogram(np.clip(residuals, *ends), np.linspace(ends[0], ends[1], 26))
     spread = [Series("bars", zip((edges[1:] + edges[:-1]) / 2, counts, strict=True))]
     return [
         Chart("Residuals by prediction", "prediction", "actual − predicted", by_prediction),

@@ -75,8 +75,7 @@ def pair_on_test(champion: Contender, challenger: Contender, test: TrainingTable
     fair = np.ones(len(rows), bool)
     for side, features in zip((champion, challenger), encodings, strict=True):
         fair &= _independent(side, test, rows)
-        if side.terms.latest_time is None or test.times is None:
-            fair &= ~np.isin(RowHashes.of(features, test, rows).inputs, side.rows.inputs)
+        fair &= ~np.isin(RowHashes.of(features, test, rows).inputs, side.rows.inputs)
     old, new = champion.model, challenger.model
     outputs = old.outputs(encodings[0][fair]), new.outputs(encodings[1][fair])
     return Pairs(test, rows[fair], outputs, (old.blend.threshold, new.blend.threshold))

@@ -57,8 +57,8 @@ def _weigh(pairs: Pairs, champion: Contender, challenger: Contender, kind: str) 
     result = pairs.compare(find_metric(metric, target))
     facts = (
         f"On the same {len(pairs.rows):,} {kind}, its {metric} is {result.challenger_score:.5g} "
-        f"and the champion's {result.champion_score:.5g}: a gain of {result.gain:+.1%} "
-        f"± {result.doubt:.1%}"
+        f"and the champion's {result.champion_score:.5g}: {abs(result.gain):.1%} "
+        f"(± {result.doubt:.1%}) {'less' if result.gain >= 0 else 'more'} loss"
     )
     if pairs.handicap > 1.001:
         facts += " after allowing for its larger training folds"

@@ -13,6 +13,7 @@ from mlflow.types.schema import AnyType
 
 from ..bundling import copy_runtime
 from ..model import Model
+from .store import quietly
 
 _REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pyarrow")
 _LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
@@ -20,7 +21,7 @@ _LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 def save_pyfunc(model: Model, folder: Path, description: MlflowModel | None = None) -> None:
     """Write the pyfunc into `folder`, which must not exist."""
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, quietly():
         runtime = copy_runtime(scratch, ["tracking/pyfunc_loader.py"])
         model.save(Path(scratch, "model"))
         mlflow.pyfunc.save_model(

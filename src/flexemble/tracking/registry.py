@@ -130,7 +130,7 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
 
 
 def _fetch_contender(client: MlflowClient, version: ModelVersion) -> Contender:
-    if keys.CANDIDATE not in version.tags:
+    if keys.CANDIDATE not in version.tags or not version.run_id:
         raise UserError("flexemble did not register it, so its training rows are unknown.")
     candidate = version.tags[keys.CANDIDATE]
     model = load(f"models:/{version.name}/{version.version}")

@@ -1,5 +1,6 @@
 """Opening the MLflow store, and telling the user when that fails."""
 
+import logging
 import os
 import re
 import shutil
@@ -66,6 +67,18 @@ def tolerating(*codes: str) -> Iterator[None]:
             raise
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep MLflow's remarks on routine steps out of our output."""
+    logger = logging.getLogger("mlflow")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def address() -> str:
     """The tracking URI, fit to print."""
     return without_secrets(mlflow.get_tracking_uri())
@@ -97,5 +110,6 @@ def _prepare_sqlite(uri: str, create: bool) -> None:
     with FileLock(f"{path}.lock"), TemporaryDirectory(ignore_cleanup_errors=True) as aside:
         if not path.exists():
             built = Path(aside, "mlflow.db")
-            MlflowClient(f"sqlite:///{built}").search_experiments()
+            with quietly():
+                MlflowClient(f"sqlite:///{built}").search_experiments()
             Path(shutil.copy(built, f"{path}.new")).replace(path)
