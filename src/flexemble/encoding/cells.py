@@ -26,6 +26,7 @@ _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0) | dict.fromkeys(
 EXACT_INTEGERS = 2**53
 
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+(e[+-][0-9]+)?|e[+-][0-9]+)")
+_PLAIN_SIGNS = str.maketrans("−–－．，", "---.,")
 _CURRENCY = r"(?:[$€£¥₹₩]|R\$|US\$|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"(?P<before>[-+(]?)\s*{_CURRENCY}?\s*(?P<inside>[-(]?)"
@@ -85,6 +86,11 @@ def parse_level(value: Any) -> str | None:
     raise CellError("is not a single value")
 
 
+def loose_level(level: str) -> str:
+    """What the ways of typing one level share: "New York", "NEW  YORK" and "new york."."""
+    return " ".join(normalize("NFKC", level).casefold().split()).removesuffix(".")
+
+
 def parse_truth(value: Any) -> float:
     level = parse_level(value)
     if level is None or says_no_value(level):
@@ -104,7 +110,7 @@ def parse_number(value: Any, decimal: str = ".", thousands: str = "") -> float:
     if is_null(value):
         return nan
     if isinstance(value, dt.timedelta | np.timedelta64):
-        return float(value / np.timedelta64(1, "s"))  # type: ignore[operator]
+        return float(value / np.timedelta64(1, "s"))
     if isinstance(value, int | np.integer):
         return _exact(int(value))
     if isinstance(value, float | np.floating | np.bool_):
@@ -147,7 +153,7 @@ def _spelled_number(text: str, decimal: str, thousands: str) -> float:
 
 def number_readings(text: str) -> dict[str, float]:
     """The value of `text` under each decimal mark that makes it a well-formed number."""
-    match = len(text) < 100 and _DECORATED.fullmatch(text.strip().replace("−", "-"))
+    match = len(text) < 100 and _DECORATED.fullmatch(text.strip().translate(_PLAIN_SIGNS))
     if not match:
         return {}
     signs = match["before"] + match["inside"] + match["after"]

@@ -1,6 +1,7 @@
 """The kinds of column, each turning one cell, or a pandas column of them, into features."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, isfinite, nan
@@ -8,12 +9,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .cells import EXACT_INTEGERS, CellError, parse_level, parse_number, parse_truth
+from .cells import EXACT_INTEGERS, CellError, loose_level, parse_level, parse_number, parse_truth
 from .dates import CLOCK, calendar, parse_moment
 from .frames import parse_distinct
 
 # Features are clipped here, so that even their squares are finite in float32.
 LARGEST_FEATURE = 1e18
+MAX_WORDS = 48  # Their presence is one bit each, of an integer that a float64 holds exactly.
+_ASCII_BREAKS = re.sub(rb"\W", b" ", bytes(range(256)))
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
 
 
@@ -62,6 +65,7 @@ class Number(Column):
     kind = "number"
     decimal: str = "."
     thousands: str = ""
+    unit: str = ""  # What follows each number, as in "12 kg".
     lenient: bool = False
     offset: float = 0
     scale: float = 1.0
@@ -82,6 +86,8 @@ class Number(Column):
         return frozenset(numbers)
 
     def parse(self, value: Any) -> float:
+        if self.unit and isinstance(value, str):
+            value = value.strip().removesuffix(self.unit)
         try:
             number = parse_number(value, self.decimal, self.thousands)
         except CellError as error:
@@ -156,9 +162,18 @@ class Category(Column):
     def _codes(self) -> dict[str | None, tuple[float]]:
         return {level: (float(code),) for code, level in enumerate(self.levels)}
 
+    @cached_property
+    def _loose_codes(self) -> dict[str, tuple[float]]:
+        keys = list(map(loose_level, self.levels))
+        counts = Counter(keys)
+        return {key: (float(code),) for code, key in enumerate(keys) if counts[key] == 1}
+
     def encode(self, value: Any) -> tuple[float]:
-        known = type(value) is str and self._codes.get(value)
-        return known or self._codes.get(self.parse(value), (nan,))
+        if type(value) is str and (code := self._codes.get(value)):
+            return code
+        if (level := self.parse(value)) is None:
+            return (nan,)
+        return self._codes.get(level) or self._loose_codes.get(loose_level(level), (nan,))
 
 
 @dataclass(frozen=True)
@@ -217,24 +232,38 @@ class Text(Column):
         return tuple(f"{self.name} ({part})" for part in parts)
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {word: position for position, word in enumerate(self.words, 2)}
+    def _bits(self) -> dict[str, int]:
+        return {word: 1 << position for position, word in enumerate(self.words)}
+
+    def _measure(self, value: Any) -> tuple[float, float, int]:
+        """The length, the word count, and a bit for each of `words`."""
+        if (text := self.parse(value)) is None:
+            return nan, nan, 0
+        words, bits = split_words(text), self._bits
+        length = len(text) - text.count("\r\n")
+        return length, len(words), sum(map(bits.__getitem__, bits.keys() & words))
 
     def encode(self, value: Any) -> tuple[float, ...]:
-        text = self.parse(value)
-        if text is None:
+        length, count, bits = self._measure(value)
+        if length != length:
             return (nan,) * (2 + len(self.words))
-        words = split_words(text)
-        features = [0.0] * (2 + len(self.words))
-        features[:2] = float(len(text) - text.count("\r\n")), float(len(words))
-        for word in self._positions.keys() & words:
-            features[self._positions[word]] = 1.0
-        return tuple(features)
+        return length, count, *[1.0 if bits & bit else 0.0 for bit in self._bits.values()]
+
+    def encode_all(self, series: Any) -> np.ndarray:
+        codes, measures = parse_distinct(series, self.name, self._measure)
+        sizes, bits = np.hsplit(np.array(measures, float), [2])
+        present = bits.astype(np.int64) >> np.arange(len(self.words)) & 1
+        features = np.hstack([sizes, present], dtype=np.float32)
+        features[np.isnan(sizes[:, 0])] = nan
+        return features[codes]
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words. Chinese and Japanese, written without spaces, give one a character."""
-    return _WORD.findall(text.lower())
+    text = text.lower()
+    if text.isascii():  # The same words, in a third of the time.
+        return text.encode().translate(_ASCII_BREAKS).decode().split()
+    return _WORD.findall(text)
 
 
 KINDS: dict[str, type[Column]] = {k.kind: k for k in (Number, Category, Boolean, Date, Text)}

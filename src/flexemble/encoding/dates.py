@@ -91,7 +91,7 @@ def _year_month_day(first: str, second: str, third: str | None, order: str) -> t
     if first.isalpha() or second.isalpha():
         return (third, first, second) if first.isalpha() else (third, second, first)
     if not order and first != second and all(0 < int(part) <= 12 for part in (first, second)):
-        raise AmbiguousCellError("could have the day or the month first")
+        raise AmbiguousCellError("could have the day or the month first, unlike 2024-12-31")
     day_first = order == DAY_FIRST if order else int(first) > 12
     return (third, second, first) if day_first else (third, first, second)
 

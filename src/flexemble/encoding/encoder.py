@@ -1,6 +1,6 @@
 """The one place where rows become features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -38,11 +38,17 @@ class Encoder:
             raise UserError(
                 f"Expected a data frame or a list of records, not {type(rows).__name__}."
             )
+        if 0 < len(rows) <= FEW_ROWS and not hasattr(rows, "iloc"):
+            table = rows.to_arrow() if hasattr(rows, "to_arrow") else rows
+            cells = zip(
+                *(table[p].to_pylist() for p in self._find(table.column_names)), strict=True
+            )
+            return self._encode_cells(cells, int)
         frame = as_pandas(rows)
-        positions = _positions(self._names, tuple(map(str, frame.columns.tolist())))
+        positions = self._find(frame.columns.tolist())
         if len(frame) <= FEW_ROWS:
-            cells = frame.to_numpy(object)[:, positions].tolist()
-            return self._encode_cells(cells, lambda row: row_number(frame, row))
+            grid = frame.to_numpy(object)[:, positions].tolist()
+            return self._encode_cells(grid, lambda row: row_number(frame, row))
         features = np.empty((len(frame), self._width), np.float32)
         columns = [frame.iloc[:, position] for position in positions]
         for start in range(0, len(frame), CHUNK_ROWS):
@@ -53,6 +59,9 @@ class Encoder:
             ]
             features[chunk] = np.concatenate(blocks, dtype=np.float32).T
         return features
+
+    def _find(self, names: list[Any]) -> list[int]:
+        return _positions(self._names, tuple(map(str, names)))
 
     def _encode_records(self, records: Sequence[Any], first_row: int) -> np.ndarray:
         rows = [self._cells(record, row) for row, record in enumerate(records, first_row)]
@@ -67,7 +76,10 @@ class Encoder:
             values = list(record.values())
             return [values[p] for p in locate(self._names, record, f"Row {row + 1}")]
 
-    def _encode_cells(self, rows: Iterable[list[Any]], number: Any) -> np.ndarray:
+    def _encode_cells(
+        self, rows: Iterable[Sequence[Any]], number: Callable[[int], int]
+    ) -> np.ndarray:
+        """`number` gives a row's place in its table, for messages."""
         features: list[float] = []
         try:
             for cells in rows:
@@ -80,6 +92,4 @@ class Encoder:
         return np.array(features, np.float32).reshape(-1, self._width)
 
 
-@lru_cache(maxsize=8)
-def _positions(wanted: tuple[str, ...], given: tuple[str, ...]) -> np.ndarray:
-    return np.array(locate(wanted, given))
+_positions = lru_cache(maxsize=8)(locate)

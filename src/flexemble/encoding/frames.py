@@ -86,10 +86,13 @@ def distinct(series: Any) -> tuple[np.ndarray, list[Any]]:
 
 
 def parse_distinct(
-    series: Any, name: str, parse: Callable[[Any], Any]
+    series: Any, name: str, parse: Callable[[Any], Any], tally: Any = None
 ) -> tuple[np.ndarray, list[Any]]:
-    """Codes, and what `parse` makes of each distinct value. Raises UserError for a bad cell."""
-    codes, values = distinct(series)
+    """Codes, and what `parse` makes of each distinct value. Raises UserError for a bad cell.
+
+    `tally` is the result of `distinct`, where the caller has it already.
+    """
+    codes, values = tally or distinct(series)
     parsed: list[Any] = []
     try:
         for value in values:

@@ -50,6 +50,15 @@ class ReadOptions(OptionGroup):
 
     _listed_markers = field_validator("missing", mode="before")(_as_list)
 
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, value: str | None) -> str | None:
+        try:
+            "".encode(value or "ascii")
+        except LookupError:
+            raise ValueError("give a name such as utf-8, cp1251 or shift_jis") from None
+        return value
+
     @field_validator("separator")
     @classmethod
     def _check_separator(cls, value: str | None) -> str | None:

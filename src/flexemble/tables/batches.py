@@ -36,9 +36,9 @@ def read_batches(
     Columns have the names asked for, and the index numbers the rows through from 0.
     """
     names = list(dict.fromkeys([*(column.name for column in schema.columns), *keep]))
-    request = Request(options or ReadOptions(), tuple(names), whole=False)
+    request = Request(options or ReadOptions.parse(), tuple(names), whole=False)
     numbers = [column.name for column in schema.columns if isinstance(column, Number)]
-    decimal = request.options.decimal
+    decimal: str | None = request.options.decimal
     for number, frame in enumerate(read_frames(path, request)):
         frame = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
         if number == 0:
@@ -70,7 +70,7 @@ def spell_out(
 
 
 def write_batches(path: str | os.PathLike[str] | None, frames: Iterable[pd.DataFrame]) -> None:
-    """Write Parquet or CSV, by suffix, or CSV to standard output. A file appears only when whole."""
+    """Write Parquet or CSV by suffix, or CSV to standard output. A file appears only whole."""
     if path is None:
         _write_csv(sys.stdout, frames, ",")
         return

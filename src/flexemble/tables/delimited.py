@@ -24,12 +24,11 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
-    stream, line_count = open_text(path, request)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
-    with stream:
+    with open_text(path, request) as (stream, line_count):
         head = _head(stream)
         if any("\0" in line for line in head):
-            raise UserError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
+            raise UserError(f"{path} holds NUL bytes. If it is UTF-16, give --encoding utf-16-le.")
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
         if hint:
             head[0] = "\n"
@@ -74,14 +73,17 @@ def _head(stream: TextIO) -> list[str]:
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    else:
-        after_quote = re.compile(rf'" +(?={re.escape(separator)}|$)')
-        lines = (after_quote.sub('"', line) for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _separator(lines: list[str], request: Request) -> str:
     """The one that uncovers the expected names, else that cuts the most lines to one width."""
+    if (
+        not request.whole
+        and lines
+        and 1 == len(request.expected) == count_expected(lines[:1], request)
+    ):
+        return "\t"  # The one column that a model needs is all there is, commas and all.
     scores = {}
     for separator in _SEPARATORS:
         rows = [row for row in _reader(lines, separator) if row and not is_comment(row)]
@@ -97,7 +99,9 @@ def _separator(lines: list[str], request: Request) -> str:
         return " "
     if best == " " and scores[","][1] > 0.9 and not scores[" "][0]:
         return ","  # A space after each comma.
-    return best if scores[best][0] or scores[best][1] > 0.5 else ","
+    # Spaces also part the words of a single column.
+    enough = 0.8 if best == " " and not re.search(r"\d", lines[-1]) else 0.5
+    return best if scores[best][0] or scores[best][1] > enough else ","
 
 
 def _blocks(start: str, stream: TextIO) -> Iterator[str]:
@@ -133,21 +137,26 @@ def _parse(block: str, lines_before: int, separator: str, names: list[str]) -> p
         else:
             if table.num_rows == body.count("\n") + 1:
                 return table
-    rows = list(_checked_rows(body.split("\n"), lines_before, separator, names))
+    try:
+        rows = list(_checked_rows(body, lines_before, separator, names))
+    except UserError:
+        # The csv module allows a space before a quoted cell, but none after it.
+        body = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', body, flags=re.MULTILINE)
+        rows = list(_checked_rows(body, lines_before, separator, names))
     columns = zip(*rows, strict=True) if rows else [()] * len(keys)
     return pa.table([pa.array(column, pa.string()) for column in columns], keys)
 
 
 def _checked_rows(
-    lines: list[str], lines_before: int, separator: str, names: list[str]
+    body: str, lines_before: int, separator: str, names: list[str]
 ) -> Iterator[list[str]]:
     width = len(names)
     named = max((i + 1 for i, name in enumerate(names) if not name.startswith(UNNAMED)), default=0)
-    reader = _reader((line + "\n" for line in lines), separator, strict=True)
+    reader = _reader((line + "\n" for line in body.split("\n")), separator, strict=True)
     line = lines_before + 1
     try:
         for row in reader:
-            fits = named <= len(row) and all(map(is_blank, row[width:]))
+            fits = (width == 1 or named <= len(row)) and all(map(is_blank, row[width:]))
             if fits or (len(row) == 1 and not is_blank(row[0]) and not is_comment(row)):
                 yield row[:width] + [""] * (width - len(row))
             elif not all(map(is_blank, row)) and not is_comment(row):

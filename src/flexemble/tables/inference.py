@@ -11,23 +11,23 @@ import pandas as pd
 
 from ..encoding import Column, Schema
 from ..encoding.cells import EXACT_INTEGERS
-from ..encoding.columns import Category, Date, Number, Text, split_words
+from ..encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
 from ..encoding.dates import CLOCK, calendar
 from ..encoding.frames import parse_distinct, quoted
 from ..errors import UserError
 from ..options.table import ReadOptions
-from .kinds import Reading, read_levels
+from .kinds import Reading, read_levels, usual_spellings
+from .layout import UNNAMED
 from .reading import Sheet, read_sheet
 from .request import Request
 
 MAX_LEVELS = 10_000
 FEW_LEVELS = 20
-MAX_WORDS = 48
 _SAMPLE_ROWS = 20_000
 _ID_WORDS = {"id", "uuid", "guid"}
 # These name measurements too, so the values must also be a run of consecutive integers.
 _COUNTER_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "row", "rownames", "serial"}
-_COUNTER_WORDS |= {"unnamed", "record", "instant", "#"}
+_COUNTER_WORDS |= {"unnamed", "record", "instant", "sr", "sno", "#"}
 _SENTINELS = (-99_999, -9999, -999, -200, -99, 9999, 99_999)
 
 
@@ -43,7 +43,7 @@ class Inference:
 
 def infer_schema(frame: Any, keep_all: bool = False) -> Schema:
     """The schema of a frame of features. `keep_all` keeps ids, constants and empty columns too."""
-    sheet = read_sheet(frame, Request(ReadOptions()))
+    sheet = read_sheet(frame, Request(ReadOptions.parse()))
     return infer(sheet, sheet.interpret(sheet.frame.columns), keep_all).schema
 
 
@@ -56,12 +56,12 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
                 raise UserError(f"Column {name!r} holds lists or objects. Give one value a cell.")
             left_out[name] = "lists or objects"
             continue
-        if name not in chosen and not keep_all and _holds_repeated_ids(reading):
+        if name not in chosen and not keep_all and _holds_keys(reading):
             reading = read_levels(replace(sheet.study(name), series=reading.values), Category)
-        column = _fit(reading)
-        if not keep_all and (reason := _why_useless(reading, column, name in chosen)):
+        if not keep_all and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
+        column = _fit(reading)
         columns.append(column)
         typed[name] = reading.values
         notes += reading.notes
@@ -90,31 +90,32 @@ def _whole_numbers(reading: Reading) -> pd.Series | None:
     return values if is_whole and len(values) else None
 
 
-def _holds_repeated_ids(reading: Reading) -> bool:
-    """Such as store_id, or account numbers too long to be a measurement."""
+def _holds_keys(reading: Reading) -> bool:
+    """Numbers that name things: store_id, or recurring ones too long to be measurements."""
     values = _whole_numbers(reading)
     if values is None:
         return False
-    too_long = values.dtype.kind != "f" and abs(int(values.max())) >= EXACT_INTEGERS
-    return (too_long or _is_named_id(reading.column.name)) and values.nunique() <= len(values) / 2
+    if _is_named_id(reading.column.name):
+        return True
+    too_long = values.dtype.kind != "f" and EXACT_INTEGERS <= abs(values.max()) < np.inf
+    return too_long and values.nunique() <= len(values) / 2
 
 
-def _why_useless(reading: Reading, fitted: Column, chosen: bool) -> str | None:
-    values = reading.values
+def _why_useless(reading: Reading, chosen: bool) -> str | None:
+    """A column whose kind the user chose is never taken for ids."""
+    name, values = reading.column.name, reading.values
     if not values.count():
         return "empty"
     if not values.hasnans and (values == values.iloc[0]).all():
         return "constant"
-    if isinstance(fitted, Category):
-        unique = values.nunique() > 0.95 * values.count() and not chosen
-        return "ids" if unique or not fitted.levels else None
-    if chosen or (whole := _whole_numbers(reading)) is None:
+    if chosen:
         return None
-    if _is_named_id(fitted.name):
-        return "ids" if whole.nunique() > 0.95 * len(whole) else None
-    if _COUNTER_WORDS & set(_name_words(fitted.name)) and whole.is_unique:
-        is_counter = whole.max() - whole.min() < 1.2 * len(whole)
-        return "ids" if is_counter or fitted.name.startswith("Unnamed") else None
+    if reading.column.kind == "category":
+        return "ids" if values.nunique() > 0.95 * values.count() else None
+    counts_rows = _COUNTER_WORDS & set(_name_words(name)) or name.lower().endswith("id")
+    if counts_rows and (whole := _whole_numbers(reading)) is not None and whole.is_unique:
+        in_a_run = float(whole.max()) - float(whole.min()) < 1.2 * len(whole)
+        return "ids" if in_a_run or name.startswith(UNNAMED) else None
     return None
 
 
@@ -150,6 +151,8 @@ def _fit_number(column: Number, values: pd.Series) -> Number:
     low, middle, high = map(float, np.quantile(numbers, [0.1, 0.5, 0.9], method="nearest"))
     centre, spread = base + middle, high / 2 - low / 2
     size, offset = max(abs(base + low), abs(base + high)), 0.0
+    if size < 1:  # Scaling up for the bulk must not clip the largest.
+        size = min(1.0, max(abs(base + numbers[0]), abs(base + numbers[-1])))
     if 0 < spread < abs(centre) / 1e4:
         # To the spread's own precision, so that no row's value is kept.
         places = -int(np.floor(np.log10(spread)))
@@ -162,11 +165,12 @@ def _fit_number(column: Number, values: pd.Series) -> Number:
 
 def _common_levels(values: pd.Series) -> tuple[str, ...]:
     """A level seen once among many teaches nothing, and could be somebody's name."""
-    counts = values.value_counts(sort=False)
-    counts = counts[counts > 0]
-    if len(counts) > min(FEW_LEVELS, counts.sum() / 2):
-        counts = counts[counts > 1]
-    ranked = sorted(zip((-counts).tolist(), counts.index.tolist(), strict=True))
+    seen = {level: n for level, n in values.value_counts(sort=False).items() if n}
+    counts: Counter[str] = Counter()
+    for level, usual in usual_spellings(seen).items():
+        counts[usual] += seen[level]
+    least = 2 if len(counts) > min(FEW_LEVELS, counts.total() / 2) else 1
+    ranked = sorted((-count, level) for level, count in counts.items() if count >= least)
     return tuple(level for _, level in ranked[:MAX_LEVELS])
 
 
@@ -188,8 +192,8 @@ def _fit_date(column: Date, values: pd.Series) -> Date:
 
 def _common_words(values: pd.Series) -> tuple[str, ...]:
     """The words that best split the texts, among those that at least five different ones share."""
-    texts = values.dropna().unique().tolist()
-    texts = texts[:: max(1, len(texts) // _SAMPLE_ROWS)]
+    texts = values.cat.categories
+    texts = texts[:: max(1, len(texts) // _SAMPLE_ROWS)].tolist()
     counts = Counter(word for text in texts for word in set(split_words(text)))
     balance = {word: min(count, len(texts) - count) for word, count in counts.items()}
     common = sorted((-count, word) for word, count in balance.items() if count >= 5)

@@ -1,6 +1,7 @@
 """What a column holds, judged from its cells."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,8 @@ from ..options.table import ReadOptions
 from .spelling import OTHER_MARK, decimal_evidence, only_mark
 
 _CODE = re.compile(r"0[0-9]+")
+_MEASURE = re.compile(r"[-+]?[\d.,]+\s*([^\d\s.,][^\s]{0,9})")
+_SWAPPABLE = re.compile(r"\s*(\w{3,9},? )?\d\d?[-/. ]+\d\d?[-/. ]")
 _SCREENED = 200
 _STRAY_SHARE = 0.03
 
@@ -28,7 +31,7 @@ class AmbiguousColumnError(UserError):
 
 @dataclass(frozen=True)
 class Reading:
-    """A column's cells in the type of its kind, and the rules that gave them, with nothing fitted."""
+    """A column's parsed cells, and the rules that gave them, with nothing fitted yet."""
 
     column: Column
     values: pd.Series
@@ -73,7 +76,7 @@ class Cells:
     def count(self, positions: Any) -> int:
         return int(np.bincount(self.tally[0], minlength=len(self.tally[1]))[list(positions)].sum())
 
-    def complain(self, errors: dict[int, CellError], cure: str) -> str:
+    def complain(self, errors: Mapping[int, CellError], cure: str) -> str:
         position, error = next(iter(errors.items()))
         row = row_number(self.series, int(np.argmax(self.tally[0] == position)))
         return f"{bad_cell(row, self.name, self.tally[1][position], error)} {cure}"
@@ -83,7 +86,7 @@ class Cells:
 
 
 def interpret(study: Cells, kind: str | None = None) -> Reading | None:
-    """Read a column as `kind`, or as what it seems to be. None if its cells are lists or objects."""
+    """Read a column as `kind`, or as what it seems to be. None if it holds lists or objects."""
     if kind in ("category", "text"):
         return read_levels(study, Category if kind == "category" else Text)
     dtype = study.series.dtype
@@ -95,7 +98,8 @@ def interpret(study: Cells, kind: str | None = None) -> Reading | None:
             return reader(study, True)
         if dtype.kind == "f":
             return read_numbers(study)
-        return _read_truths(study) or read_dates(study) or read_numbers(study) or _read_words(study)
+        readers = (_read_truths, read_dates, read_numbers, _read_measures, _read_words)
+        return next(filter(None, (read(study) for read in readers)), None)
     except CellError:
         return None
 
@@ -141,7 +145,7 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
         raise AmbiguousColumnError(study.complain(unclear, "Give --decimal . or --decimal ,"))
     if stray and (not good or not all(isinstance(study.tally[1][p], str) for p in stray)):
         if forced:
-            raise UserError(study.complain(stray, "Give the column another --kind."))
+            raise UserError(study.complain(stray, "The column must hold numbers."))
         return None
     notes = []
     if stray:
@@ -153,6 +157,19 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
     holds_big_integers = any(type(number) is int for number in parsed)
     values = study.spread(np.array(parsed, object if holds_big_integers else float))
     return Reading(replace(column, lenient=bool(stray)), values, notes)
+
+
+def _read_measures(study: Cells) -> Reading | None:
+    """Many numbers that all carry one unit, such as "12 kg"."""
+    matches = [_MEASURE.fullmatch(str(value).strip()) for value in study.sample(_SCREENED)]
+    units = {match and match[1] for match in matches}
+    if len(matches) <= 10 or len(units) > 1 or not (unit := units.pop()):
+        return None
+    bare = [v.strip().removesuffix(unit) if isinstance(v, str) else v for v in study.tally[1]]
+    reading = read_numbers(replace(study, series=study.spread(np.array(bare, object))))
+    if reading is None or not isinstance(reading.column, Number):
+        return None
+    return replace(reading, column=replace(reading.column, unit=unit))
 
 
 def _holds_codes(study: Cells) -> bool:
@@ -176,7 +193,7 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     if series.dtype.kind == "M":
         column = Date(study.name, study.markers)
         return Reading(column, _moments(pd.Series(column.seconds(series), series.index), column))
-    if not forced and series.dtype.kind in "iu" and not _could_be_compact_dates(series):
+    if not forced and series.dtype.kind in "ium" and not _could_be_compact_dates(series):
         return None
     sample = study.sample(_SCREENED)
     fits = {o: _count_dates(sample, o) for o in (DAY_FIRST, MONTH_FIRST, CLOCK)}
@@ -205,7 +222,9 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
 
 
 def _could_be_compact_dates(series: pd.Series) -> bool:
-    return bool(series.notna().any() and series.min() > 19_000_000 and series.max() < 21_000_000)
+    if series.dtype.kind == "m" or not series.count():
+        return False
+    return bool(series.min() > 19_000_000 and series.max() < 21_000_000)
 
 
 def _count_dates(values: list[Any], order: str) -> int:
@@ -224,12 +243,10 @@ def _order(study: Cells) -> str:
     if study.options.day_first is not None:
         return DAY_FIRST if study.options.day_first else MONTH_FIRST
     # ISO dates say nothing, and one of each day is enough.
-    days = list({v.split()[0]: v for v in study.tally[1] if _SWAPPABLE.match(str(v))}.values())
+    matches = (_SWAPPABLE.match(value) for value in study.tally[1] if isinstance(value, str))
+    days = list({match[0]: match.string for match in matches if match}.values())
     day_first, month_first = _count_dates(days, DAY_FIRST), _count_dates(days, MONTH_FIRST)
     return "" if day_first == month_first else DAY_FIRST if day_first > month_first else MONTH_FIRST
-
-
-_SWAPPABLE = re.compile(r"\s*(\w{3,9},? )?\d\d?[-/. ]+\d\d?[-/. ]")
 
 
 def _moments(seconds: pd.Series, column: Date) -> pd.Series:
@@ -240,10 +257,21 @@ def _moments(seconds: pd.Series, column: Date) -> pd.Series:
 
 def read_levels(study: Cells, kind: type[Column]) -> Reading:
     column = kind(study.name, study.markers)
-    codes, levels = parse_distinct(study.series, study.name, column.parse)
+    codes, levels = parse_distinct(study.series, study.name, column.parse, study.tally)
     merged, names = pd.factorize(np.array(levels, object))
     values = pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype=object), validate=False)
     return Reading(column, pd.Series(values, study.series.index))
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each level's commonest spelling. Short codes, such as Aa and aa, keep their own."""
+    usual: dict[str, str] = {}
+    spellings = {}
+    for level in sorted(counts, key=lambda level: (-counts[level], level)):
+        key = cells.loose_level(level)
+        is_word = len(key) > 3 or key in ("yes", "no")
+        spellings[level] = usual.setdefault(key, level) if is_word else level
+    return spellings
 
 
 def _read_words(study: Cells) -> Reading | None:

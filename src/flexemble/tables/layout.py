@@ -18,7 +18,7 @@ SAMPLE_ROWS = 200
 UNNAMED = "Unnamed: "  # As pandas has it, so that a frame it read fits a model trained on the file.
 _DATE_LIKE = re.compile(r"\d{1,4}([-/.:]\d{1,4}){2}([ T].*)?")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[#*(].*|.*[^\W\d].*\s.*|.*:.*[^\W\d].*|\x1a")
+_FOOTNOTE = re.compile(r"[#*(`\x1a].*|(?i:source|note|copyright)s?\b.*")
 
 Row = Sequence[Any]
 
@@ -193,5 +193,10 @@ def _is_footer(frame: pd.DataFrame, row: int) -> bool:
         if not (above == label).any():
             numeric = all(_is_value(cells[i]) for i in filled[1:])
             return numeric and ("total" in label.lower() or above.head(50).map(_is_value).any())
-    alone = len(filled) == 1 and filled[0] <= 1 and len(cells) > 2
-    return alone and not _is_value(label) and _FOOTNOTE.fullmatch(label[:200]) is not None
+    if len(filled) > 1 or filled[0] > 1 or len(cells) <= 2 or _is_value(label) or not row:
+        return False
+    # One word alone in a row may be all that is known of it, so a note needs a second sign.
+    above = frame.iloc[max(0, row - 20) : row]
+    among_values = above.iloc[:, filled[0]].map(_is_value).mean() > 0.5
+    set_apart = blank_rows(above.tail(3)).any()
+    return not says_no_value(label) and bool(among_values or set_apart or _FOOTNOTE.match(label))

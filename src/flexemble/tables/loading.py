@@ -1,5 +1,6 @@
 """From a source and the options to a table that is ready to fit or to score."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..options import TableOptions
 from . import hashing, validation
 from .batches import spell_out
 from .inference import infer, sentinel_notes
-from .kinds import Reading
+from .kinds import Cells, Reading, read_dates
 from .limits import MIN_ROWS
 from .reading import Sheet, read_sheet
 from .request import Request
@@ -59,7 +60,7 @@ def load_training_table(source: Any, options: TableOptions) -> TrainingTable:
         if (count := table.groups.max() + 1) < 2:
             raise UserError(f"The group column {group!r} has one value; folds need at least two.")
         table.notes.append(f"Each of the {count:,} groups in {group!r} stays in one fold.")
-    _set_times(table, sheet, readings, time, options)
+    _set_times(table, sheet, readings | _dated_index(source, sheet), time, options)
     table.notes += sentinel_notes([(name, values), *inference.typed.items()])
     table.notes += validation.leak_notes(table.schema, target, features, y)
     table.fingerprint = hashing.fingerprint(table)
@@ -69,7 +70,7 @@ def load_training_table(source: Any, options: TableOptions) -> TrainingTable:
 def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     """Read held-out rows by the training table's schema and target."""
     schema, target = table.schema, table.target
-    options = table.options or TableOptions(target=target.name)
+    options = table.options or TableOptions.parse(target=target.name)
     names = [column.name for column in schema.columns]
     options = options.model_copy(update={"kinds": {}})
     request = Request(options, (target.name, *names))
@@ -101,8 +102,6 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     )
     if group:
         test.groups, test.group_hashes = validation.read_groups(sheet.study(group))
-    if shared := int(np.isin(test.row_hashes, table.row_hashes).sum()):
-        test.notes.append(f"{shared:,} of the {len(y):,} test rows are in the training table too.")
     test.fingerprint = hashing.fingerprint(test)
     return test
 
@@ -150,6 +149,14 @@ def _keep_usable_rows(
     return values[rows], task, weights[rows]
 
 
+def _dated_index(source: Any, sheet: Sheet) -> dict[str, Reading | None]:
+    """A frame's dated index is no feature, but it shows the order of the rows."""
+    if not isinstance(getattr(source, "index", None), pd.DatetimeIndex):
+        return {}
+    dates = pd.Series(source.index[sheet.frame.index])
+    return {"(index)": read_dates(Cells("(index)", dates, sheet.options))}
+
+
 def _set_times(
     table: TrainingTable,
     sheet: Sheet,
@@ -172,6 +179,10 @@ def _set_times(
                 f"Rows are in the order of {time!r}, so validating on later rows; "
                 "--no-time-order shuffles them instead."
             )
+    elif options.time_order and options.drop:
+        dropped = [n for n in sorted(_dropped(sheet, options)) if sheet.frame[n].ndim == 1]
+        if found := validation.ordering_times(replace(sheet, notes=[]).interpret(dropped, False)):
+            table.notes.append(f"Rows follow {found[0]!r}; --time would validate on later ones.")
     if options.time_gap is not None:
         if not time or not (reading := readings[time]):
             raise UserError("A time gap needs validation in time order. Give --time COLUMN.")
@@ -183,13 +194,8 @@ def _set_times(
 def _class_notes(target: Target, y: np.ndarray) -> list[str]:
     if not target.classes:
         return []
-    notes = []
-    if lone := [c for c, count in zip(target.classes, np.bincount(y), strict=True) if count == 1]:
-        notes.append(f"Only one row has the class {quoted(lone)}.")
-    folded = [str(label).casefold() for label in target.classes]
-    if alike := [c for c, f in zip(target.classes, folded, strict=True) if folded.count(f) > 1]:
-        notes.append(f"The labels {quoted(alike)} differ only in case, and are separate classes.")
-    return notes
+    lone = [c for c, count in zip(target.classes, np.bincount(y), strict=True) if count == 1]
+    return [f"Only one row has the class {quoted(lone)}."] if lone else []
 
 
 def _class_indices(target: Target, values: pd.Series) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..options.table import ReadOptions
 from .kinds import AmbiguousColumnError, Cells, Reading, interpret
 from .layout import UNNAMED, blank_cells
 from .request import Request
-from .sources import read_frames
+from .sources import is_path, read_frames
 from .spelling import cast_numbers, only_mark, table_evidence
 
 
@@ -87,9 +87,8 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
         name, series = columns.pop(0)
         if loose_name(name) not in spared:
             series = cast_numbers(series, decimal or ".")
-        if not (
-            name.startswith(UNNAMED) and series.dtype.kind in "OU" and blank_cells(series).all()
-        ):
+        spare = is_path(source) and name.startswith(UNNAMED) and series.dtype.kind in "OU"
+        if not (spare and blank_cells(series).all()):
             names.append(name)
             kept.append(series)
     pa.default_memory_pool().release_unused()

@@ -6,7 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def _from_file(source: str | os.PathLike[str], request: Request) -> Iterator[pd.
         if not path.is_file():
             cause = "is not a regular file" if path.exists() else "does not exist"
             raise UserError(f"{source} {cause}. Give the path of a table on this machine.")
-        if suffix in PARQUET_SUFFIXES or inner in PARQUET_SUFFIXES:
+        if suffix in PARQUET_SUFFIXES:
             yield from _read_parquet(path, request)
         elif inner in _JSON_SUFFIXES:
             yield from _read_json(path, request)
@@ -95,8 +95,7 @@ def _read_parquet(path: Path, request: Request) -> Iterator[pd.DataFrame]:
 
 def _read_json(path: Path, request: Request) -> Iterator[pd.DataFrame]:
     """A key that a record lacks is a missing cell."""
-    stream, _ = open_text(path, request)
-    with stream:
+    with open_text(path, request) as (stream, _):
         records = _records(stream)
         names: dict[str, None] = {}
         while batch := list(islice(records, BATCH_ROWS)):
@@ -109,9 +108,12 @@ def _read_json(path: Path, request: Request) -> Iterator[pd.DataFrame]:
 
 def _records(stream: Any) -> Iterator[dict[str, Any]]:
     """From JSON Lines, or from one JSON array."""
-    is_array = stream.read(4096).lstrip().startswith("[")
-    stream.seek(0)
-    texts = [stream.read()] if is_array else iter(lambda: read_line(stream), "")
+    first = stream.read(1)
+    while first.isspace():
+        first = stream.read(1)
+    is_array = first == "["
+    lines = iter(lambda: read_line(stream), "")
+    texts = chain([first + (stream.read() if is_array else read_line(stream))], lines)
     for number, text in enumerate(texts, 1):
         if not text.strip():
             continue

@@ -16,7 +16,7 @@ _NO_VALUES = sorted(MISSING | {spell(m) for m in NO_VALUE for spell in (str, str
 
 def decimal_evidence(values: Iterable[Any]) -> set[str]:
     """The decimal marks that some value can only be read with; "?" if one has two readings."""
-    marks = set()
+    marks: set[str] = set()
     for value in values:
         if isinstance(value, str) and ("." in value or "," in value):
             readings = number_readings(value)

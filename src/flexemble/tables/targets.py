@@ -11,12 +11,13 @@ from ..encoding.cells import CellError, is_null, parse_level
 from ..encoding.columns import Category, Number
 from ..encoding.frames import distinct, parse_distinct, quoted
 from ..errors import UserError
-from .kinds import Cells, read_dates, read_levels, read_numbers
+from .kinds import Cells, read_dates, read_levels, read_numbers, usual_spellings
 from .limits import MAX_CLASSES
 from .spelling import cast_numbers
 
 # Whole numbers with at most this many values are classes, unless the user says otherwise.
 FEW_CLASSES = 10
+_CURE = "Correct it, name it with --missing, or give --task classification."
 
 
 def read_target(
@@ -26,19 +27,15 @@ def read_target(
     name, written = study.name, study.series
     numeric = replace(study, series=cast_numbers(written, study.decimal or "."))
     reading = None
-    if written.dtype.kind != "b" and pd.api.types.infer_dtype(written) != "boolean":
+    if task == "regression" or pd.api.types.infer_dtype(written) != "boolean":
         try:
             reading = read_numbers(numeric, task == "regression")
         except CellError:
             raise UserError(f"The target {name!r} holds lists or objects.") from None
-        except UserError as error:
-            raise UserError(str(error).replace("Give the column another --kind", _CURE)) from None
-    elif task == "regression":
-        reading = read_numbers(numeric, True)
     if reading and isinstance(reading.column, Number) and reading.column.lenient:
         if task != "classification":
             errors = numeric.attempt(replace(reading.column, lenient=False))[1]
-            raise UserError(numeric.complain(errors, f"{_CURE}."))
+            raise UserError(numeric.complain(errors, _CURE))
         reading = None
     if reading is None:
         labels = _labels(study, from_file)
@@ -47,7 +44,8 @@ def read_target(
                 f"The target {name!r} holds dates. Turn it into a number, such as days."
             )
         return labels, "classification", []
-    values, notes = reading.values, []
+    values = reading.values
+    notes: list[str] = []
     if values.dtype.kind == "f":
         values = values.mask(np.isinf(values))
     if task is None:
@@ -61,20 +59,21 @@ def read_target(
     return values if numbered or written.dtype.kind == "f" else labels, task, notes
 
 
-_CURE = "Correct it, name it with --missing, or give --task classification"
-
-
 def _labels(study: Cells, from_file: bool) -> pd.Series:
     levels = read_levels(study, Category).values
     names = levels.cat.categories.tolist()
+    codes = levels.cat.codes.to_numpy()
     if from_file and set(names) <= {"true", "false"}:
         labels: list[Any] = [name == "true" for name in names]
     else:
-        codes, firsts = np.unique(levels.cat.codes.to_numpy(), return_index=True)
-        labels = study.series.iloc[firsts[codes >= 0]].astype(object).tolist()
-        labels = [label.strip() if isinstance(label, str) else label for label in labels]
-    spread = np.array([*labels, None], object)[levels.cat.codes.to_numpy()]
-    return pd.Series(spread, levels.index, dtype=object)
+        seen, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        written = study.series.iloc[firsts[seen >= 0]].astype(object)
+        own = {
+            n: v.strip() if isinstance(v, str) else v for n, v in zip(names, written, strict=True)
+        }
+        usual = usual_spellings(dict(zip(names, counts[seen >= 0], strict=True)))
+        labels = [own[usual[name]] for name in names]
+    return pd.Series(np.array([*labels, None], object)[codes], levels.index, dtype=object)
 
 
 def _choose_task(name: str, values: pd.Series) -> tuple[str, list[str]]:

@@ -1,19 +1,28 @@
 """The columns that shape validation (weights, groups and times), and signs of a leak."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from ..encoding import Schema, Target
 from ..encoding.columns import Category, Date
-from ..encoding.dates import CLOCK
+from ..encoding.dates import CLOCK, DAY
 from ..encoding.frames import quoted, row_number
 from ..errors import UserError
 from .hashing import hash_cells
 from .kinds import Cells, Reading, read_numbers
 from .spelling import cast_numbers
 
-_MIN_TIMES = 10
+_MIN_TIMES = 5
 _LEAK_SAMPLE = 3000
+_SECONDS = {
+    **dict.fromkeys(["s", "sec", "second"], 1),
+    **dict.fromkeys(["min", "minute"], 60),
+    **dict.fromkeys(["h", "hour"], 3600),
+    **dict.fromkeys(["", "d", "day"], DAY),
+    **dict.fromkeys(["w", "week"], 7 * DAY),
+}
 
 
 def read_weights(study: Cells) -> np.ndarray:
@@ -53,28 +62,23 @@ def ordering_times(readings: dict[str, Reading | None]) -> tuple[str, np.ndarray
             continue
         times = pd.Series(times_of(name, reading))
         known = times.dropna()
-        if len(known) < 0.9 * len(times) or known.nunique() < min(_MIN_TIMES, len(times)):
+        if len(known) < 0.9 * len(times) or known.nunique() < _MIN_TIMES:
             continue
         trend = np.corrcoef(known.rank(), np.arange(len(known)))[0, 1]
-        if abs(trend) > 0.95 and np.mean(np.diff(known) * trend >= 0) >= 0.95:
+        in_order = np.mean(np.diff(known) * trend >= 0)
+        if in_order == 1 or (in_order >= 0.95 and abs(trend) > 0.95):
             return name, times.ffill().bfill().to_numpy()
     return None
 
 
 def parse_gap(text: str, dated: bool) -> float:
     """In the units of `times_of`. Between dates, a bare number counts days."""
-    try:
-        gap = float(text) * (86_400 if dated else 1)
-    except ValueError:
-        try:
-            spelled = text.replace("d", "D").replace("Day", "day").replace("onD", "ond")
-            gap = pd.Timedelta(spelled.replace("w", "W")).total_seconds() if dated else np.nan
-        except ValueError:
-            gap = np.nan
-    if not 0 <= gap < np.inf:
+    units = _SECONDS if dated else {"": 1}
+    match = re.fullmatch(r"(\d*\.?\d+) *(?:([a-z]+?)s?)?", text.strip().lower())
+    if not match or (match[2] or "") not in units:
         wanted = "a length of time such as 7d, 12h or 30min" if dated else "a number from 0 up"
         raise UserError(f"The time gap must be {wanted}, not {text!r}.")
-    return gap
+    return float(match[1]) * units[match[2] or ""]
 
 
 def leak_notes(schema: Schema, target: Target, features: np.ndarray, y: np.ndarray) -> list[str]:

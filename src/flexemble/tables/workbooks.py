@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -21,7 +22,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
     if zipfile.is_zipfile(path):
         _check_archive(path)
     with CalamineWorkbook.from_path(path) as workbook:
-        rows = workbook.get_sheet_by_name(_choose_sheet(workbook, request)).to_python()
+        rows = _rows(workbook, _choose_sheet(workbook, request))
     layout = find_layout(rows[:SAMPLE_ROWS], request)
     limits.check_shape(len(rows), len(layout.names))
     # Workbooks store 3 as 3.0.
@@ -30,6 +31,10 @@ def read_workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
         for row in rows[layout.start :]
     ]
     yield pd.DataFrame(cells, columns=layout.names, dtype=object)
+
+
+def _rows(workbook: CalamineWorkbook, sheet: str, most: int | None = None) -> list[list[Any]]:
+    return workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=most)
 
 
 def _check_archive(path: Path) -> None:
@@ -60,7 +65,7 @@ def _choose_sheet(workbook: CalamineWorkbook, request: Request) -> str:
     for sheet in workbook.sheets_metadata:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue
-        if head := workbook.get_sheet_by_name(sheet.name).to_python(nrows=30):
+        if head := _rows(workbook, sheet.name, 30):
             scores[sheet.name] = (
                 sheet.visible == SheetVisibleEnum.Visible,
                 max(count_expected(row, request) for row in head),

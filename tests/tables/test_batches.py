@@ -1,0 +1,79 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from flexemble.encoding import Encoder, Schema
+from flexemble.encoding.columns import Category, Number
+from flexemble.errors import UserError
+from flexemble.tables import delimited, read_batches, write_batches
+
+SCHEMA = Schema((Number("x"), Category("code", levels=("007", "7"))))
+
+
+def encode(path, schema=SCHEMA):
+    return np.vstack([Encoder(schema).encode(batch) for batch in read_batches(path, schema)])
+
+
+def test_cells_are_read_by_the_schema_and_kept_as_written(saved):
+    (batch,) = read_batches(saved("ref,CODE,x,x2,x2\n0012,7,1.50,,\n1e3,7,2,,\n"), SCHEMA, ["ref"])
+    assert batch["ref"].tolist() == ["0012", "1e3"]
+    assert Encoder(SCHEMA).encode(batch).tolist() == [[1.5, 1], [2, 1]]
+
+
+def test_a_file_has_its_own_decimal_mark(saved):
+    assert encode(saved("x;code\n1,250;7\n0,5;7\n"))[:, 0].tolist() == [1.25, 0.5]
+    german = Schema((Number("x", decimal=",", thousands="."),))
+    assert encode(saved("x\n1.250\n0.5\n"), german)[:, 0].tolist() == [1.25, 0.5]
+    assert encode(saved("x\n1.250\n5\n"), german)[:, 0].tolist() == [1250, 5]
+
+
+def test_predictions_line_up_with_the_rows(saved):
+    assert len(encode(saved("x,code\n1,7\n,\n2,7\n,\n,\n"))) == 3
+    single = encode(saved("x\n1,5\n\n2,5\n"), Schema((Number("x"),)))
+    np.testing.assert_array_equal(single[:, 0], [1.5, np.nan, 2.5])
+    assert encode(saved("x,code\n")).shape == (0, 2)
+    sparse = Schema((Category("city"), Number("x"), Number("y")))
+    assert len(encode(saved("city,x,y\nOslo,1,2\nNew York,,\n"), sparse)) == 2
+
+
+def test_a_file_is_streamed_and_a_late_mistake_has_its_row(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 500)
+    path = saved("x,code\n" + "1,7\n" * 1000 + "oops,7\n")
+    assert len(next(read_batches(path, SCHEMA))) < 500
+    with pytest.raises(UserError, match="Row 1001, column 'x': 'oops'"):
+        encode(path)
+
+
+def test_no_cell_becomes_a_formula(tmp_path):
+    cells = ["=1+1", "@SUM(A1)", " +cmd", "-2+3", "a\r=1", "-2.5", "plain"]
+    write_batches(tmp_path / "out.csv", [pd.DataFrame({"=name": cells, "n": -1})])
+    with (tmp_path / "out.csv").open(newline="") as file:
+        names, numbers = zip(*csv.reader(file), strict=True)
+    assert names == ("'=name", "'=1+1", "'@SUM(A1)", "' +cmd", "'-2+3", "a\n=1", "-2.5", "plain")
+    assert set(numbers[1:]) == {"-1"}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
+def test_a_file_is_written_whole_or_not_at_all(name, tmp_path):
+    frame = pd.DataFrame({"ref": ["a", "é"], "p": [0.1, 1 / 3]})
+
+    def failing():
+        yield frame
+        raise UserError("late")
+
+    write_batches(tmp_path / name, [frame, frame])
+    with pytest.raises(UserError, match="late"):
+        write_batches(tmp_path / name, failing())
+    written = (pd.read_parquet if "parquet" in name else pd.read_csv)(tmp_path / name)
+    pd.testing.assert_frame_equal(written, pd.concat([frame, frame], ignore_index=True))
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_standard_output_and_bad_destinations(tmp_path, capsys):
+    write_batches(None, [pd.DataFrame({"a": [1]})] * 2)
+    assert capsys.readouterr().out == "a\n1\n1\n"
+    for path in (tmp_path, tmp_path / "absent" / "out.csv", tmp_path / "out.xlsx"):
+        with pytest.raises(UserError, match="Cannot write"):
+            write_batches(path, [])
