@@ -8,7 +8,7 @@ import bentoml
 
 @bentoml.service(workers=int(os.environ["WORKERS"]))
 class Textbook:
-    """As BentoML's guide to MLflow has it: default settings, a frame, and the pyfunc."""
+    """The usual way to serve an MLflow model: default settings, a frame, and the pyfunc."""
 
     def __init__(self) -> None:
         import mlflow.pyfunc

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import schemathesis
+from hypothesis import given, settings
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-TOKEN = {"authorization": "Bearer s3cret"}
+TOKEN = {"Authorization": "Bearer s3cret"}
 UNWANTED = {"flexemble", "mlflow", "xgboost", "lightgbm", "catboost", "scikit-learn", "pandas"}
 BLOCKER = """
 import sys
@@ -87,9 +89,9 @@ def test_it_predicts_like_the_model(server, classifier, rows):
     assert first["probability_très bon"] == pytest.approx(reply["probabilities"][0][2])
 
 
-@pytest.mark.parametrize("given", [None, "Bearer", "Bearer s3cre", "Basic s3cret", "s3cret"])
-def test_everything_about_the_model_needs_the_token(server, rows, given):
-    headers = {"authorization": given} if given else {}
+@pytest.mark.parametrize("offered", [None, "Bearer", "Bearer s3cre", "Basic s3cret", "s3cret"])
+def test_everything_about_the_model_needs_the_token(server, rows, offered):
+    headers = {"authorization": offered} if offered else {}
     replies = [server.post(r, json=rows, headers=headers) for r in ("/predict", "/invocations")]
     for route in ("/model", "/metrics", "/docs.json", "/schema.json"):
         replies.append(server.get(route, headers=headers))
@@ -128,3 +130,15 @@ def test_the_page_runs_its_example_and_calls_no_other_host(server):
             page.get_by_role("button", name="Execute").click()
         assert len(response.value.json()["predictions"]) == 1
     assert all(url.startswith((str(server.base_url), "data:")) for url in requested)
+
+
+def test_a_classifiers_replies_follow_its_specification(server):
+    specification = schemathesis.openapi.from_dict(server.get("/docs.json", headers=TOKEN).json())
+    specification.validate()
+
+    @settings(max_examples=20, derandomize=True, database=None, deadline=None)
+    @given(specification["/predict"]["POST"].as_strategy())
+    def check(case):
+        case.call_and_validate(base_url=str(server.base_url), headers=TOKEN)
+
+    check()

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 
 from pydantic import Field
@@ -62,6 +63,8 @@ def run(arguments: argparse.Namespace) -> None:
         disable=not sys.stderr.isatty() or (not output and sys.stdout.isatty()),
     )
     task = progress.add_task("", total=None)
+    # Unwinding removes the unfinished output, which may be large.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with progress:
             predict_file(
@@ -76,5 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     except BrokenPipeError:
         # A reader such as `head` has enough. Python would complain again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     if output:
         print(f"Wrote {progress.tasks[0].completed:,.0f} rows to {output}.", file=sys.stderr)
