@@ -16,7 +16,7 @@ from .evaluation.metrics import find_metric
 from .fitting import Fitter
 from .options import Options
 from .records import Outcome
-from .reporting.findings import Findings
+from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes, opening_text
 from .tables import TrainingTable, load_test_table, load_training_table
@@ -24,6 +24,7 @@ from .tracking import keys, layout, resuming
 from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
 from .tracking.pairing import MOST_ROWS
 from .tracking.promotion import judge
+from .tracking.signals import undisturbed
 from .tracking.workfolder import WorkFolder, prepare_work_root
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 __all__ = ["Result", "train"]
 
 # What follows the search, for the time budget. All are typical figures for a default ensemble.
-_LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.9, 1.0, 0.3, 5e-5
+_LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.7, 1.0, 0.2, 5e-5
 
 
 def train(data: Any, target: str | None = None, **options: Any) -> Result:
@@ -99,10 +100,13 @@ class _Training:
             run = self._open(client, adopt)
             work = WorkFolder(run.info.run_id)
             with work.held(), _kept_on_failure(work), runs.closing(client, work.run_id):
-                outcome = self._search(client, run, work)
-                findings, challenger = self._save(work, outcome)
-                winner = publish(client, work)
-                registration = self._register(client, winner, challenger)
+                with undisturbed(deliver=True):
+                    reserve = self._begin(client, run, work)
+                outcome = self._search(client, run, work, reserve)
+                with undisturbed(deliver=False):  # Finishing is what a Ctrl-C asks for.
+                    findings, challenger = self._save(work, outcome)
+                    winner = publish(client, work)
+                    registration = self._register(client, winner, challenger)
             work.remove()
 
         best = outcome.best
@@ -123,7 +127,7 @@ class _Training:
             version=registration.version if registration else None,
             promoted=bool(registration and registration.promoted),
             reason=registration.reason if registration else "It was not registered.",
-            link=runs.comparison_link(run),
+            link=runs.comparison_link(run, outcome.metric.name),
             report_link=runs.artifact_link(run, keys.REPORT),
             needs_ui=server_address() is None,
             notes=tuple(self.notes),
@@ -137,9 +141,9 @@ class _Training:
             return runs.find_run(client, self.options.resume)
         return runs.open_run(client, self.name, "training", self.options.experiment, adopt)
 
-    def _search(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> Outcome:
+    def _begin(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> float:
+        """Log and say what is about to be done. Returns the seconds to keep for afterwards."""
         from .tracking import runs
-        from .tracking.trial_log import live_trial_log
 
         options, table = self.options, self.table
         resuming.remember(work, options, table.fingerprint)
@@ -147,19 +151,25 @@ class _Training:
             client.update_run(work.run_id, "RUNNING")
         runs.log_entry(client, run, layout.opening_entry(options, table))
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
+        reserve = self.spent + self._reserve(client)
         metric = find_metric(options.metric, table.target).name
         print(opening_text(table, metric, work.run_id), *self.notes, sep="\n", file=sys.stderr)
         if self.test is not None:
             self._note(*(f"Test table: {note}" for note in self.test.notes))
+        return reserve
 
-        reserve = self.spent + self._reserve(client)
+    def _search(
+        self, client: "MlflowClient", run: "Run", work: WorkFolder, reserve: float
+    ) -> Outcome:
+        from .tracking.trial_log import live_trial_log
+
         with live_trial_log(client, run) as log_trial:
             try:
                 return self.fitter.fit(
-                    table, journal=work.journal, on_trial=log_trial, reserve=reserve
+                    self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
                 )
             except UserError:
-                if not options.resume:
+                if not self.options.resume:
                     work.remove()  # Going on would end in the same refusal.
                 raise
 
@@ -168,6 +178,7 @@ class _Training:
         from .tracking.versions import find_model
 
         seconds = _LOGGING_SECONDS + (_REMOTE_SECONDS if server_address() else 0)
+        seconds += importance_seconds(self.options.seconds or 0)
         predicted = 0 if self.test is None else len(self.test.y)
         if self.options.registers and self.options.promote and find_model(client, self.name):
             seconds += _CHAMPION_SECONDS

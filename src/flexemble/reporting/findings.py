@@ -13,7 +13,6 @@ from ..model.member import available_cores
 from ..records import Outcome
 from ..tables import TrainingTable
 
-IMPORTANCE_SECONDS = 0.15
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 16, 500
 
 
@@ -31,11 +30,19 @@ class Findings:
         if test is not None:
             scores = _test_scores(outcome, test)
             leaderboard.insert(3, "test_score", leaderboard["candidate"].map(scores))
-        importance, rows = measure_importance(outcome.best.model, table.features)
+        seconds = importance_seconds(max(trial.finished_at for trial in outcome.trials))
+        importance, rows = measure_importance(outcome.best.model, table.features, seconds)
         return cls(leaderboard, scores, importance, rows, _best_so_far(outcome))
 
 
-def measure_importance(model: Model, features: np.ndarray) -> tuple[pd.DataFrame, int]:
+def importance_seconds(run_seconds: float) -> float:
+    """The time that a run of this length can spare for measuring importance."""
+    return min(max(run_seconds / 100, 0.15), 2.0)
+
+
+def measure_importance(
+    model: Model, features: np.ndarray, seconds: float
+) -> tuple[pd.DataFrame, int]:
     """Each column's share of how far predictions move when it is shuffled, and the rows used."""
     random = np.random.default_rng(0)
     sample = features[random.permutation(len(features))[:_MOST_ROWS]]
@@ -48,7 +55,7 @@ def measure_importance(model: Model, features: np.ndarray) -> tuple[pd.DataFrame
     columns = list(sources.unique())
     if len(columns) > _MOST_COLUMNS:
         columns = _most_related(sample, model.outputs(sample), sources)
-    affordable = int(IMPORTANCE_SECONDS / row_seconds / (len(columns) + 1))
+    affordable = int(seconds / row_seconds / (len(columns) + 1))
     rows = sample[: max(affordable, _FEWEST_ROWS)]
     donors = features[random.integers(len(features), size=len(rows))]
     variants = [np.where((sources == column).to_numpy(), donors, rows) for column in columns]

@@ -94,7 +94,7 @@ def save_results(
     children = {}
     for candidate in outcome.candidates:
         child = _candidate_entry(candidate, work.child_artifacts / candidate.name)
-        child.metrics += _scores(candidate, test_scores)
+        child.metrics[:0] = _scores(candidate, test_scores)  # The UI plots the first one logged.
         child.tags |= shared | {"flexemble.winner": str(candidate is outcome.best).lower()}
         children[candidate.name] = asdict(child)
 
@@ -132,15 +132,16 @@ def _scores(candidate: Candidate, test_scores: Mapping[str, float]) -> list[Poin
 
 def _candidate_entry(candidate: Candidate, folder: Path) -> Entry:
     # MLflow's parallel coordinates start from the first three params by name: these three.
-    families = "+".join(sorted({member.family for member in candidate.members}))
+    heaviest = max(candidate.members, key=lambda member: member.weight).family
     entry = Entry(
-        {"candidate": candidate.name, "families": families, "members": str(len(candidate.members))},
+        {"candidate": candidate.name, "heaviest": heaviest, "members": str(len(candidate.members))},
         {keys.ROLE: "candidate", keys.CANDIDATE: candidate.name},
     )
     entry.params["within_limits"] = str(candidate.within_limits)
-    entry.measure("folds/score", enumerate(candidate.fold_scores, 1))
-    entry.measure("members/weight", enumerate((m.weight for m in candidate.members), 1))
-    for family in families.split("+"):
+    # No slash in these keys: it would make a section of charts, above those of the scores.
+    entry.measure("fold_score", enumerate(candidate.fold_scores, 1))
+    entry.measure("weight", enumerate((m.weight for m in candidate.members), 1))
+    for family in {member.family for member in candidate.members}:
         weight = sum(member.weight for member in candidate.members if member.family == family)
         entry.params[f"weight.{_key(family)}"] = f"{weight:.4f}"
     tables = {"members": _records(candidate.members)}
@@ -159,7 +160,7 @@ def _add_schedule(entry: Entry, schedule: pd.DataFrame) -> None:
     for name, values in schedule.select_dtypes("number").items():
         points = 2 if trees > _SCHEDULE_POINTS and values.nunique() == 1 else _SCHEDULE_POINTS
         steps = np.unique(np.linspace(1, trees, points).round().astype(int))
-        entry.measure(f"schedule/{name}", values.loc[steps].items())
+        entry.measure(f"tree.{name}", values.loc[steps].items())
         if trees <= _TREES_AS_PARAMS:
             entry.params |= {f"tree_{tree:02}.{name}": f"{v:.6g}" for tree, v in values.items()}
 

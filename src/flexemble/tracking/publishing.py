@@ -43,7 +43,7 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     parent.tags["mlflow.note.content"] = (
         f"The best candidate is **{parent.tags[keys.CANDIDATE]}**. "
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
-        f"[compare the candidates]({comparison_link(run, site='')})."
+        f"[compare the candidates]({comparison_link(run, parent.tags[keys.METRIC], site='')})."
     )
     log_entry(client, run, parent)
     if keys.ERROR in run.data.tags:

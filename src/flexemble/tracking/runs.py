@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePath
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 import mlflow
 from mlflow import MlflowClient
@@ -17,6 +17,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from mlflow.tracking.context.registry import resolve_tags
 
 from ..errors import UserError
+from ..evaluation.metrics import METRICS
 from ..tables import TrainingTable
 from . import keys
 from .layout import Entry
@@ -105,14 +106,16 @@ def log_tables(client: MlflowClient, run_id: str, **tables: TrainingTable | None
     client.log_inputs(run_id, inputs)
 
 
-def comparison_link(run: Run, site: str | None = None) -> str:
-    """The table of the run's candidates. Without `workflowType`, MLflow opens its tracing page."""
-    children = quote(f"tags.`{keys.PARENT}` = '{run.info.run_id}'")
-    columns = [
-        f"metrics.`{key}`" for key in ("score", "standard_error", "size_bytes", "latency_ms")
-    ]
-    query = f"searchFilter={children}&selectedColumns={quote(','.join(columns))}"
-    return f"{_runs_page(run, site)}?workflowType=machine_learning&{query}"
+def comparison_link(run: Run, metric: str, site: str | None = None) -> str:
+    """Charts of the run's candidates, best first."""
+    view = {
+        "workflowType": "machine_learning",  # Or MLflow opens an empty tracing page.
+        "compareRunsMode": "CHART",
+        "searchFilter": f"tags.{keys.PARENT}='{run.info.run_id}'",
+        "orderByKey": "metrics.`score`",  # Sorting also unfolds the children from their parent.
+        "orderByAsc": str(not METRICS[metric].higher_is_better).lower(),
+    }
+    return f"{_runs_page(run, site)}?{urlencode(view)}"
 
 
 def artifact_link(run: Run, path: str = "", site: str | None = None) -> str:

@@ -47,9 +47,8 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
             raise StoreError(f"Cannot read or write a file for MLflow: {error}.") from error
         if not isinstance(error, MlflowException | SQLAlchemyError | RequestException):
             raise
-        cause = without_secrets(str(error).strip().partition("\n")[0])
         raise StoreError(
-            f"Cannot use the MLflow store at {address()}: {cause.rstrip('.')}. "
+            f"Cannot use the MLflow store at {address()}: {_cause(error)}. "
             "Check that it is up and that MLFLOW_TRACKING_URI names it."
         ) from error
     finally:
@@ -91,6 +90,15 @@ def server_address() -> str | None:
 
 def without_secrets(text: str) -> str:
     return re.sub(r"(?<=password=)[^&\s]+", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+def _cause(error: BaseException) -> str:
+    """One line. For a network failure, the system's words, which each library wraps in more."""
+    root = error
+    while root.__context__:
+        root = root.__context__
+    text = (isinstance(root, OSError) and root.strerror) or str(error)
+    return without_secrets(text.strip().partition("\n")[0]).rstrip(".")
 
 
 def _prepare_sqlite(uri: str, create: bool) -> None:

@@ -12,7 +12,7 @@ from ..records import TrialRecord
 from .layout import Entry, trial_points
 from .runs import log_entry
 
-_PERIOD_SECONDS = 10
+_FIRST_SECONDS, _LONGEST_SECONDS = 2, 30  # Between batches; each wait doubles the last.
 
 
 @contextmanager
@@ -22,7 +22,9 @@ def live_trial_log(client: MlflowClient, run: Run) -> Iterator[Callable[[TrialRe
     done = Event()
 
     def send() -> None:
-        while not done.wait(_PERIOD_SECONDS):
+        pause = _FIRST_SECONDS
+        while not done.wait(pause):
+            pause = min(2 * pause, _LONGEST_SECONDS) if waiting else pause
             batch = [waiting.popleft() for _ in range(len(waiting))]
             # An outage must not stop the search. Publishing sends whatever is missing.
             with suppress(Exception):

@@ -1,0 +1,102 @@
+"""Versions, aliases and references, in a real store."""
+
+import json
+
+import numpy as np
+import pytest
+
+import flexemble
+from flexemble.errors import UserError
+from flexemble.tracking import download, resolve
+
+
+def aliases(client, name):
+    return {alias: int(v) for alias, v in client.get_registered_model(name).aliases.items()}
+
+
+def test_nightly_retraining_can_be_trusted_with_the_champion(client, cli, houses, quick):
+    def retrain(frame, **options):
+        return flexemble.train(frame, "price", name="nightly", **quick | options)
+
+    drifted = houses.assign(price=houses["price"].max() - houses["price"] + 100)
+    assert retrain(houses).promoted
+    reseeded = retrain(houses, seed=1)
+    assert "seed" in reseeded.reason
+    assert "flexemble promote nightly 2" in str(reseeded)
+    assert aliases(client, "nightly") == {"champion": 1, "challenger": 2}
+    assert retrain(drifted).promoted
+    assert aliases(client, "nightly")["champion"] == 3
+
+    assert "rollback" in cli("promote", "nightly", 1).out
+    assert "rolled back" in retrain(drifted).reason
+    listed = json.loads(cli("models", "nightly", "--json").out)
+    assert [v["aliases"] for v in listed] == [["champion"], [], [], ["challenger"]]
+    assert "champion (held)" in cli("models").out
+
+    assert "rollback" not in cli("promote", "nightly", 1, "--release").out
+    assert retrain(drifted).promoted
+    assert aliases(client, "nightly")["champion"] == 5
+
+
+def test_any_candidate_can_be_registered_without_searching_again(client, cli, trained, houses):
+    last = trained.leaderboard.iloc[-1]
+    wanted = f"tags.`mlflow.parentRunId` = '{trained.run_id}' and run_name = '{last['candidate']}'"
+    [child] = client.search_runs([client.get_run(trained.run_id).info.experiment_id], wanted)
+
+    first = cli("register", child.info.run_id, "--name", "picked").out
+    assert "picked version 1 as champion" in first
+    assert "same columns and target as 'houses'" in first
+    assert flexemble.load("picked").size == last["size"]
+
+    assert "version 2 as challenger" in cli("register", trained.run_id, "--name", "picked").out
+    assert cli("promote", "picked", 2).status == 0
+    assert aliases(client, "picked") == {"champion": 2}
+    predictions = flexemble.load("picked").predict(houses)
+    np.testing.assert_array_equal(predictions, trained.model.predict(houses))
+
+    client.set_registered_model_alias("picked", "champion", "1")  # As in the MLflow UI.
+    assert "rolled back" in cli("register", trained.run_id, "--name", "picked").out
+
+
+def test_every_kind_of_reference_gives_the_same_model(client, trained, houses, tmp_path):
+    trained.model.save(tmp_path / "saved")
+    pyfunc = download(resolve("houses"), tmp_path / "pyfunc").parents[1]
+    logged = client.get_model_version("houses", "1").source
+    for reference in (
+        *("houses", "houses@champion", "houses/1", "models:/houses/1", "models:/houses@champion"),
+        *("models:/houses/latest", logged, f"runs:/{trained.run_id}/candidates"),
+        *(tmp_path / "saved", pyfunc, pyfunc.as_uri()),
+    ):
+        predictions = flexemble.load(reference).predict(houses)
+        np.testing.assert_array_equal(predictions, trained.model.predict(houses))
+    assert resolve("houses").uri == resolve("houses/1").uri == "models:/houses/1"
+    assert resolve("houses").follows_alias
+    assert not resolve("houses/1").follows_alias
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["models", "house"], "Did you mean 'houses'"),
+        (["promote", "houses", "99"], "no version '99'"),
+        (["promote", "houses", "one"], "no version 'one'"),
+        (["register", "0123"], "no run '0123'"),
+        (["register", "not an id"], "no run"),
+    ],
+)
+def test_unknown_things_get_one_clear_message(client, cli, trained, words, cause):
+    reply = cli(*words)
+    assert reply.status == 2
+    assert cause in reply.err
+
+
+@pytest.mark.parametrize("reference", ["nothing", "houses@nope", "models:/m-0", "./a/b/c", ""])
+def test_unknown_models_are_the_users_mistake(client, trained, reference):
+    with pytest.raises(UserError):
+        flexemble.load(reference)
+
+
+def test_reading_makes_no_store(no_store):
+    with pytest.raises(UserError, match="no MLflow store"):
+        flexemble.load("houses")
+    assert not list(no_store.iterdir())
