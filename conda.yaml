@@ -1,7 +1,6 @@
 name: flexemble
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
