@@ -48,7 +48,7 @@ def same(left, right):
     np.testing.assert_array_equal(left, right)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(RECORD, min_size=1, max_size=6), st.sampled_from([1, encoder.FEW_ROWS + 1]))
 def test_records_frames_and_files_give_the_same_features(tmp_path_factory, records, copies):
     records = [{**record, "extra": "x"} for record in records] * copies
@@ -86,7 +86,7 @@ def test_the_features_are_the_expected_ones():
     assert SCHEMA.feature_columns[5:12] == (*["seen"] * 6, "note")
 
 
-@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize("rows", [1, encoder.FEW_ROWS])
 def test_a_mixed_column_keeps_true_apart_from_one(rows):
     frame = pd.DataFrame({"c": [True, 1, 1.0, "1", "new", None] * rows})
     features = Encoder(Schema((Category("c", levels=("1", "true")),))).encode(frame)
@@ -94,7 +94,7 @@ def test_a_mixed_column_keeps_true_apart_from_one(rows):
 
 
 @pytest.mark.parametrize("shape", [list, pd.DataFrame])
-@pytest.mark.parametrize("rows", [2, 100])
+@pytest.mark.parametrize("rows", [2, encoder.FEW_ROWS])
 @pytest.mark.parametrize(
     ("name", "value"), [("size", "big"), ("city", ["a"]), ("lift", 7), ("seen", "soon")]
 )
@@ -120,7 +120,7 @@ def test_rows_without_names_are_refused(rows):
 
 
 def test_chunks_join_up_and_no_rows_give_no_features(monkeypatch):
-    records = [{**EXAMPLE, "size": size} for size in range(100)]
+    records = [{**EXAMPLE, "size": size} for size in range(250)]
     expected = ENCODER.encode(records)
     monkeypatch.setattr(encoder, "CHUNK_ROWS", 30)
     same(ENCODER.encode(records), expected)

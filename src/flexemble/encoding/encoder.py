@@ -12,7 +12,7 @@ from .frames import as_pandas, bad_cell, is_frame, locate, row_number
 from .schema import Schema
 
 # Up to here, cell by cell is quicker than pandas' cost per column.
-FEW_ROWS = 64
+FEW_ROWS = 200
 # Bounds the Python objects alive at once, and keeps the strided writes near the cache.
 CHUNK_ROWS = 65_536
 
@@ -40,12 +40,10 @@ class Encoder:
             )
         if 0 < len(rows) <= FEW_ROWS and not hasattr(rows, "iloc"):
             table = rows.to_arrow() if hasattr(rows, "to_arrow") else rows
-            cells = zip(
-                *(table[p].to_pylist() for p in self._find(table.column_names)), strict=True
-            )
-            return self._encode_cells(cells, int)
+            columns = [table[position].to_pylist() for position in self._find(table.column_names)]
+            return self._encode_cells(zip(*columns, strict=True), int)
         frame = as_pandas(rows)
-        positions = self._find(frame.columns.tolist())
+        positions = self._find(frame.columns.to_numpy().tolist())
         if len(frame) <= FEW_ROWS:
             grid = frame.to_numpy(object)[:, positions].tolist()
             return self._encode_cells(grid, lambda row: row_number(frame, row))
