@@ -132,7 +132,7 @@ def test_2000_columns_of_200_rows_with_a_huge_target(everywhere):
 
 
 def fit(frame, **options):
-    settings = Options.parse(target="y", **QUICK | {"method": "ensemble", "trials": 2} | options)
+    settings = Options.parse(target="y", **QUICK | options)
     with Fitter(settings) as fitter:
         return fitter.fit(load_training_table(frame, settings))
 
@@ -144,7 +144,8 @@ def score(frame, **options):
 
 def test_rescaling_the_target_leaves_the_relative_loss():
     frame, signal, _ = awkward_table()
-    tiny, huge = (score(frame.assign(y=signal * unit)) for unit in (1e-9, 1e12))
+    blend = {"method": "ensemble", "trials": 1, "folds": 2}
+    tiny, huge = (score(frame.assign(y=signal * unit), **blend) for unit in (1e-9, 1e12))
     assert tiny == pytest.approx(huge, rel=0.01)
     assert tiny < 0.5
 
@@ -154,14 +155,15 @@ def test_groups_with_random_labels_show_no_skill():
     group = np.repeat(np.arange(20), 10)
     frame = pd.DataFrame(rng.normal(size=(20, 3))[group] + rng.normal(0, 0.01, (200, 3)))
     frame = frame.assign(who=group, y=rng.permutation(20)[group] % 2)
-    assert score(frame, drop="who") < 0.6
-    assert score(frame, group="who") > 0.9
+    assert score(frame, drop="who", **BOOSTER) < 0.6
+    assert score(frame, group="who", **BOOSTER) > 0.9
 
 
 def test_a_drifting_table_in_date_order_is_scored_on_later_rows():
     walk = np.random.default_rng(0).normal(size=300).cumsum()
     frame = pd.DataFrame({"day": pd.date_range("2020", periods=300), "y": walk})
-    assert fit(frame).best.score > 1.5 * fit(frame, time_order=False).best.score
+    later, shuffled = fit(frame, **BOOSTER), fit(frame, time_order=False, **BOOSTER)
+    assert later.best.score > 1.5 * shuffled.best.score
 
 
 def test_two_columns_with_one_name_are_refused_before_any_run(tmp_path, monkeypatch, capsys):

@@ -30,7 +30,7 @@ def test_rows_without_a_target_are_left_out_and_counted(homes, load):
 @pytest.mark.parametrize(
     ("cells", "classes"),
     [
-        (["1", "7", "2", ""], (1, 2, 7)),
+        (["1", "7", "2", "", "-"], (1, 2, 7)),
         (["TRUE", "FALSE"], (False, True)),
         (["01", "1"], ("01", "1")),
         (["none", "1", "2"], ("1", "2", "none")),
@@ -65,6 +65,7 @@ def test_an_integer_target_says_which_task_it_got(homes, load):
         ({"zip": 1}, {"group": "zip"}, "one value"),
         ({}, {"weight": "area"}, "column 'area': a weight must be"),
         ({"rooms": -1}, {"weight": "rooms"}, "not -1"),
+        ({"rooms": [[1]] * 80}, {"weight": "rooms"}, "column 'rooms'"),
         ({}, {"time": "city"}, "dates or numbers"),
         ({}, {"time_gap": "7d"}, "Give --time"),
         ({}, {"time": "sold", "time_gap": "soon"}, "such as 7d"),

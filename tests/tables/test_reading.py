@@ -49,6 +49,7 @@ WAYS = {
     "titles": lambda f: "Homes sold, by city\nExported:,today\n\n" + text(f),
     "comments": lambda f: "# homes, flats, huts, tents, barns\n" + text(f) + "# the end\n",
     "group headings": lambda f: "where,where,what,what,what,deal,deal\n" + text(f),
+    "units": lambda f: text(f).replace("\n", "\n,,count,m²,,day,€\n", 1),
     "empty margins": lambda f: ",,,,,,,,\n" + "".join(f",{x},\n" for x in text(f).split("\n")),
     "trailing separators": lambda f: text(f).replace("\n", ",\n").replace(",\n", "\n", 1),
     "blank lines": lambda f: text(f).replace("\n", "\n\n"),

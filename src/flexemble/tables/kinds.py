@@ -126,11 +126,9 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
             exact = pd.Series(numbers, study.series.index, copy=False)
             return Reading(column, exact if study.series.dtype.kind in "fb" else study.series)
         return Reading(column, study.series.mask(np.isnan(numbers)))
-    sample = study.sample(_SCREENED)
-    numeric = sum(not isinstance(v, str) or bool(cells.number_readings(v)) for v in sample)
-    if not forced and (numeric < 0.3 * len(sample) or not sample or _holds_codes(study)):
+    if not forced and not _could_be_numbers(study):
         return None
-    evidence = decimal_evidence(study.sample(5000))
+    evidence = decimal_evidence(study.tally[1][:: max(1, len(study.tally[1]) // 5000)])
     if decimal := study.options.decimal or only_mark(evidence) or study.decimal:
         other = OTHER_MARK[decimal]
         grouped = other not in evidence and any(other in str(v) for v in study.tally[1])
@@ -172,10 +170,14 @@ def _read_measures(study: Cells) -> Reading | None:
     return replace(reading, column=replace(reading.column, unit=unit))
 
 
-def _holds_codes(study: Cells) -> bool:
+def _could_be_numbers(study: Cells) -> bool:
+    sample = study.sample(_SCREENED)
+    numeric = sum(not isinstance(v, str) or bool(cells.number_readings(v)) for v in sample)
+    if not sample or numeric < 0.3 * len(sample):
+        return False
     texts = [value.strip() for value in study.tally[1] if isinstance(value, str)]
     padded = any(text[:1] == "0" and _CODE.fullmatch(text) for text in texts)
-    return padded and not decimal_evidence(texts[:5000])
+    return not padded or bool(decimal_evidence(texts[:5000]))
 
 
 def _mostly_numbers(study: Cells, parsed: list[float], good: list[int], stray: Any) -> bool:

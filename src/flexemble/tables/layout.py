@@ -68,7 +68,21 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
         # A separator ends each row of data, or else R wrote row names with no heading.
         header.insert(len(header) if all(is_blank(row[-1]) for row in body) else 0, "")
     names = [_heading(cell) or f"{UNNAMED}{i}" for i, cell in enumerate(header)]
+    if len(body) > 5 and _holds_units(rows[first + 1], body[1:30]):
+        request.notes.append("Skipped the row of units or subheadings below the header.")
+        first += 1
     return Layout(names, first + 1)
+
+
+def _holds_units(row: Row, body: Sequence[Row]) -> bool:
+    """No value at all, and words above several columns of values."""
+    if any(map(_is_value, row)):
+        return False
+    above_values = (
+        not says_no_value(str(cell)) and sum(map(_is_value, column)) > 0.8 * len(column)
+        for cell, column in zip(row, zip_longest(*body), strict=False)
+    )
+    return sum(above_values) > 1
 
 
 def _heading(cell: Any) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from ..encoding import Encoder, Target
 from ..encoding.cells import parse_level
 from ..encoding.columns import Category, Number
-from ..encoding.frames import locate, loose_name, quoted
+from ..encoding.frames import distinct, locate, loose_name, quoted
 from ..errors import UserError
 from ..options import TableOptions
 from . import hashing, validation
@@ -200,8 +200,9 @@ def _class_notes(target: Target, y: np.ndarray) -> list[str]:
 
 def _class_indices(target: Target, values: pd.Series) -> np.ndarray:
     index = {parse_level(label): position for position, label in enumerate(target.classes)}
-    codes, labels = pd.factorize(values)
-    if unknown := [label for label in labels.tolist() if parse_level(label) not in index]:
+    codes, labels = distinct(values)
+    labels = labels[: codes.max() + 1]  # No value is missing, so drop the entry for that.
+    if unknown := [label for label in labels if parse_level(label) not in index]:
         raise UserError(
             f"The test table's {target.name!r} has labels that training did not: "
             f"{quoted(unknown)}. Move some such rows to the training table, or remove them."

@@ -54,9 +54,11 @@ def read_target(
     if task == "regression":
         return values.astype(float).replace([np.inf, -np.inf], np.nan), task, notes
     labels = _labels(study, from_file)
-    # "none" beside 1 and 2 is a class, and a frame's labels keep the type they have.
-    numbered = from_file and labels.count() == values.count()
-    return values if numbered or written.dtype.kind == "f" else labels, task, notes
+    if any(str(label).lower() == "none" for label in labels[values.isna()].unique()):
+        return labels, task, notes  # Beside 1 and 2, it is a class.
+    # A frame's labels keep the type they have.
+    own = not from_file and written.dtype.kind not in "fm"
+    return labels.where(values.notna(), None) if own else values, task, notes
 
 
 def _labels(study: Cells, from_file: bool) -> pd.Series:
@@ -117,11 +119,15 @@ def describe_target(
     return Target(name, offset=offset, scale=scale, non_negative=bool(y.min() >= 0)), y.copy()
 
 
+def _as_text(label: Any) -> str:
+    return label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+
+
 def _describe_classes(series: pd.Series, name: str, positive: Any) -> tuple[Target, np.ndarray]:
     codes, values = distinct(series.infer_objects())
     labels = [v.item() if isinstance(v, np.generic) else v for v in values if not is_null(v)]
     if len(kinds := set(map(type, labels))) > 1 or not kinds <= {str, int, float, bool}:
-        labels = [str(label) if kinds != {int, float} else float(label) for label in labels]
+        labels = list(map(float if kinds == {int, float} else _as_text, labels))
     classes = tuple(sorted(set(labels)))
     if len(classes) > MAX_CLASSES:
         raise UserError(
