@@ -54,7 +54,7 @@ def read_target(
     if task == "regression":
         return values.astype(float).replace([np.inf, -np.inf], np.nan), task, notes
     labels = _labels(study, from_file)
-    if any(str(label).lower() == "none" for label in labels[values.isna()].unique()):
+    if any(str(label).lower() == "none" for label in labels[values.isna()].dropna().unique()):
         return labels, task, notes  # Beside 1 and 2, it is a class.
     # A frame's labels keep the type they have.
     own = not from_file and written.dtype.kind not in "fm"
