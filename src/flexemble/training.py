@@ -37,6 +37,7 @@ __all__ = ["Result", "train"]
 
 # What follows the search, for the time budget. All are typical figures for a default ensemble.
 _LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.7, 1.0, 0.2, 5e-5
+_BULK_SPEED_UP = 8  # Of a row among many, over a row alone.
 
 
 def train(data: Any, target: str | None = None, **options: Any) -> Result:
@@ -175,16 +176,19 @@ class _Training:
 
     def _reserve(self, client: "MlflowClient") -> float:
         from .tracking.store import server_address
-        from .tracking.versions import find_model
+        from .tracking.versions import champion_tags
 
+        options = self.options
+        tested = 0 if self.test is None else len(self.test.y)
         seconds = _LOGGING_SECONDS + (_REMOTE_SECONDS if server_address() else 0)
-        seconds += importance_seconds(self.options.seconds or 0)
-        predicted = 0 if self.test is None else len(self.test.y)
-        if self.options.registers and self.options.promote and find_model(client, self.name):
-            seconds += _CHAMPION_SECONDS
+        seconds += importance_seconds(options.seconds or 0) + tested * _ROW_SECONDS
+        if options.registers and options.promote and (tags := champion_tags(client, self.name)):
             # Both models predict the test rows; or the champion, the held-out rows new to it.
-            predicted += 2 * min(predicted, MOST_ROWS) or min(len(self.table.y), MOST_ROWS)
-        return seconds + predicted * _ROW_SECONDS
+            new_rows = 0 if tags.get(keys.DATA) == self.table.fingerprint else len(self.table.y)
+            predicted = 2 * min(tested, MOST_ROWS) or min(new_rows, MOST_ROWS)
+            row_seconds = float(tags.get(keys.LATENCY_MS, 0)) / 1000 / _BULK_SPEED_UP
+            seconds += _CHAMPION_SECONDS + predicted * row_seconds
+        return seconds
 
     def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Contender]:
         """Put all that is to be logged on disk first, where no outage can lose it."""

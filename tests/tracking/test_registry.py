@@ -1,6 +1,7 @@
 """Versions, aliases and references, in a real store."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import flexemble
 from flexemble.errors import UserError
 from flexemble.tracking import download, resolve
+from flexemble.tracking.publishing import register_run
 
 
 def aliases(client, name):
@@ -100,3 +102,26 @@ def test_reading_makes_no_store(no_store):
     with pytest.raises(UserError, match="no MLflow store"):
         flexemble.load("houses")
     assert not list(no_store.iterdir())
+
+
+def test_a_champion_from_elsewhere_is_not_replaced(client, cli, trained):
+    client.create_registered_model("foreign")
+    client.create_model_version("foreign", client.get_model_version("houses", "1").source)
+    client.set_registered_model_alias("foreign", "champion", "1")
+    assert "cannot be judged" in cli("register", trained.run_id, "--name", "foreign").out
+    assert aliases(client, "foreign") == {"champion": 1, "challenger": 2}
+    assert "foreign" in cli("models", "foreign").out
+
+
+def test_a_version_waits_for_an_earlier_one_to_be_decided(client, trained):
+    client.create_registered_model("queued")
+    source = client.get_model_version("houses", "1").source
+    client.create_model_version("queued", source, tags={"flexemble.decision": "pending"})
+    with ThreadPoolExecutor() as threads:
+        second = threads.submit(register_run, trained.run_id, "queued")
+        while len(client.search_model_versions("name = 'queued'")) < 2 and not second.done():
+            wait([second], timeout=0.05)
+        wait([second], timeout=0.5)  # Time to become champion, were it not waiting.
+        client.set_registered_model_alias("queued", "champion", "1")
+        client.set_model_version_tag("queued", "1", "flexemble.decision", "champion")
+    assert not second.result().promoted

@@ -12,7 +12,7 @@ from ..tables import TrainingTable
 from . import charts, diagnostics
 from .charts import Axis, Chart, Series
 from .findings import Findings
-from .text import figure, size
+from .text import figure, score, size
 
 _MOST_POINTS = 300
 
@@ -25,7 +25,7 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=figure, size=size, settings=_settings)
+    environment.filters.update(figure=figure, score=score, size=size, settings=_settings)
     best, y = outcome.best, table.y[outcome.scored_rows]
     if table.target.classes:
         errors = [diagnostics.calibration_chart(best.model, y, best.held_out)]

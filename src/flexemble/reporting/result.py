@@ -46,10 +46,11 @@ class Result:
 
     def __repr__(self) -> str:
         ending = "Interrupted after" if self.interrupted else "Ran"
+        trials = "1 trial" if self.trials == 1 else f"{self.trials:,} trials"
         lines = [
             leaderboard_text(self.leaderboard, self.metric),
             "",
-            f"{ending} {self.trials:,} trials in {self.seconds:.1f} s. Scores are estimates for "
+            f"{ending} {trials} in {self.seconds:.1f} s. Scores are estimates for "
             f"new rows; guessing scores {figure(self.baseline_score)}.",
         ]
         if self.version is None:

@@ -10,6 +10,11 @@ def figure(value: float, digits: int = 5) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
+def score(value: float, digits: int = 5) -> str:
+    """A figure that keeps its trailing zeros, so that a column of them lines up."""
+    return figure(value, digits) if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}"
+
+
 def size(count: float) -> str:
     for unit, factor in (("MB", 1e6), ("kB", 1e3)):
         if count >= factor:
@@ -30,9 +35,9 @@ def leaderboard_text(leaderboard: pd.DataFrame, metric: str) -> str:
         rows.append(
             [
                 row.candidate,
-                figure(row.score),
-                figure(row.standard_error, 2),
-                *([figure(row.test_score)] if tested else []),
+                score(row.score),
+                score(row.standard_error, 2),
+                *([score(row.test_score)] if tested else []),
                 str(row.members),
                 size(row.size),
                 f"{figure(row.latency_ms, 2)} ms",

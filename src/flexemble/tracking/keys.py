@@ -8,6 +8,7 @@ CANDIDATE = "flexemble.candidate"  # On a training run, its winner.
 METRIC = "flexemble.metric"
 DATA = "flexemble.data"
 SCORE = "flexemble.score"
+LATENCY_MS = "flexemble.latency_ms"
 DECISION = "flexemble.decision"
 REASON = "flexemble.reason"
 REGISTERED = "flexemble.registered"

@@ -21,7 +21,7 @@ from .evidence import Contender, evidence_files, load_contender
 from .promotion import Verdict
 from .pyfunc import save_pyfunc
 from .references import CHALLENGER, CHAMPION, load
-from .store import connect, tolerating
+from .store import connect, tolerating, without_secrets
 from .versions import find_model, find_version, versions_of
 
 Judge = Callable[[Contender], Verdict]
@@ -48,6 +48,7 @@ def register(
     lookalikes = _create_model(client, name, model)
     tags = {key: child.data.tags[key] for key in (keys.CANDIDATE, keys.METRIC, keys.DATA)}
     tags |= {keys.SCORE: repr(child.data.metrics["score"]), keys.DECISION: _PENDING}
+    tags[keys.LATENCY_MS] = repr(child.data.metrics.get("latency_ms", 0))
     version = client.create_model_version(
         name, f"models:/{model_id}", run_id, tags=tags, model_id=model_id
     )
@@ -125,7 +126,8 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
     try:
         champion = _fetch_contender(client, client.get_model_version(model.name, str(number)))
     except (UserError, MlflowException, OSError, ValueError) as error:
-        return Verdict(False, f"The champion, version {number}, cannot be judged: {error}")
+        cause = without_secrets(str(error))[:500]
+        return Verdict(False, f"The champion, version {number}, cannot be judged: {cause}")
     return judge(champion)
 
 

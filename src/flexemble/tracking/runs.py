@@ -79,8 +79,9 @@ def closing(client: MlflowClient, run_id: str) -> Iterator[None]:
 def mark_killed_runs(client: MlflowClient) -> None:
     """A killed process cannot close its run, so the next training does."""
     for work in WorkFolder.all():
-        with tolerating(ABSENT, "INVALID_PARAMETER_VALUE"):
-            if client.get_run(work.run_id).info.status == "RUNNING" and not work.is_held:
+        # The run may be another store's. In this order, so that one that just ended is left alone.
+        with tolerating(ABSENT, "INVALID_PARAMETER_VALUE", "PERMISSION_DENIED"):
+            if not work.is_held and client.get_run(work.run_id).info.status == "RUNNING":
                 client.set_terminated(work.run_id, "KILLED")
 
 

@@ -46,6 +46,13 @@ def find_model(client: MlflowClient, name: str) -> RegisteredModel | None:
     return None
 
 
+def champion_tags(client: MlflowClient, name: str) -> dict[str, str]:
+    """Empty where there is no champion."""
+    model = find_model(client, name)
+    number = model and model.aliases.get(CHAMPION)
+    return client.get_model_version(name, str(number)).tags if number else {}
+
+
 def require_model(client: MlflowClient, name: str) -> RegisteredModel:
     if model := find_model(client, name):
         return model
