@@ -28,10 +28,8 @@ from .tracking.signals import undisturbed
 from .tracking.workfolder import WorkFolder, prepare_work_root
 
 if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities import Run
-
     from .tracking.registry import Registration
+    from .tracking.runs import MlflowClient, Run
 
 __all__ = ["Result", "train"]
 
