@@ -39,8 +39,8 @@ def _hash_numbers(numbers: np.ndarray) -> np.ndarray:
 def hash_rows(schema: Schema, frame: pd.DataFrame, target: np.ndarray) -> np.ndarray:
     """`target` holds the hashes of the target's cells."""
     total = target.copy()
-    for column in schema.columns:
-        salt = hash_array(np.array([loose_name(column.name)], object)) | np.uint64(1)
+    names = np.array([loose_name(column.name) for column in schema.columns], object)
+    for column, salt in zip(schema.columns, hash_array(names) | np.uint64(1), strict=True):
         total += hash_array(hash_cells(column, frame[column.name]) * salt)
     return total
 

@@ -92,12 +92,13 @@ def _whole_numbers(reading: Reading) -> pd.Series | None:
 
 def _holds_keys(reading: Reading) -> bool:
     """Numbers that name things: store_id, or recurring ones too long to be measurements."""
-    values = _whole_numbers(reading)
-    if values is None:
+    named = _is_named_id(reading.column.name)
+    if not named and reading.values.dtype.kind == "f":
         return False
-    if _is_named_id(reading.column.name):
-        return True
-    too_long = values.dtype.kind != "f" and EXACT_INTEGERS <= abs(values.max()) < np.inf
+    values = _whole_numbers(reading)
+    if values is None or named:
+        return values is not None
+    too_long = EXACT_INTEGERS <= abs(values.max()) < np.inf
     return too_long and values.nunique() <= len(values) / 2
 
 

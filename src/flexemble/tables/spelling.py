@@ -30,11 +30,11 @@ def decimal_evidence(values: Iterable[Any]) -> set[str]:
 def table_evidence(frame: pd.DataFrame) -> set[str]:
     """The evidence of the columns that hold mostly numbers, from rows spread through the table."""
     marks = set()
-    wanted = max(20, min(500, 5000 // max(frame.shape[1], 1)))
-    sample = frame.iloc[:: max(1, len(frame) // wanted)]
+    texts_only = frame.loc[:, [dtype.kind in "OU" for dtype in frame.dtypes]]
+    width = texts_only.shape[1]
+    wanted = max(20, min(500, 5000 // max(width, 1)))
+    sample = texts_only.iloc[:: max(1, len(frame) // wanted), :: max(1, width // 250)]
     for _, series in sample.items():
-        if series.dtype.kind not in "OU":
-            continue
         texts = {v for v in series.astype(object) if isinstance(v, str) and not says_no_value(v)}
         marked = [text for text in texts if "." in text or "," in text]
         if marked and sum(bool(number_readings(t)) for t in texts) > 0.8 * len(texts):
@@ -59,7 +59,8 @@ def cast_numbers(series: pd.Series, decimal: str) -> pd.Series:
             return series
         cells = pa.array(series, from_pandas=True)
         if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-            _cast_text(cells[:100], decimal)  # Most columns of words fail here, at little cost.
+            if len(cells) > 1000:  # Most columns of words fail here, at little cost.
+                _cast_text(cells[:100], decimal)
             cells = _cast_text(cells, decimal)
     except (ValueError, OverflowError, pa.ArrowException):
         return series
