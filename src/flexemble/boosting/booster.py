@@ -14,7 +14,7 @@ from ..export.libraries import xgboost_bias, xgboost_trees
 from ..export.trees import write_trees
 from .schedule import expand
 
-MOST_ROUNDS = 4000
+MOST_ROUNDS = 2000
 
 
 class BoosterFit(Fit):
@@ -96,8 +96,10 @@ class BoosterFit(Fit):
 
     @property
     def _exact(self) -> bool:
-        # The exact method knows no categories; one-against-the-rest splits stand in for one-hot.
-        return bool(self.params.get("published")) and not any(self.rows.levels)
+        # The exact method cannot sample by node, and knows no categories; for those,
+        # one-against-the-rest splits stand in for the publications' one-hot columns.
+        possible = "colsample_bynode" not in self.params and not any(self.rows.levels)
+        return possible and bool(self.params.get("published"))
 
     @property
     def _bins(self) -> int:
@@ -141,4 +143,4 @@ def _to_target_units(document: dict[str, Any], offset: float, scale: float) -> N
         leaf, conditions = np.array(tree["left_children"]) < 0, np.array(tree["split_conditions"])
         tree["split_conditions"] = np.where(leaf, (conditions + bias) * scale, conditions).tolist()
         bias = 0
-    document["learner"]["learner_model_param"]["base_score"] = str([offset])
+    document["learner"]["learner_model_param"]["base_score"] = str([float(offset)])

@@ -52,7 +52,7 @@ def check_values(name: str, values: Any) -> None:
             raise UserError(f"{name} must be {kind} from {valid.low:g}{upper}, not {value!r}.")
 
 
-def parse_schedule(schedule: Any, trees: int | None) -> Params:
+def parse_schedule(schedule: Any, trees: int | None, depth: int | None) -> Params:
     """A booster's parameters from a user's data frame, list of dicts or dict of values."""
     import pandas as pd
 
@@ -67,7 +67,9 @@ def parse_schedule(schedule: Any, trees: int | None) -> Params:
     trees = trees or max(lengths)
     if any(not 0 < length <= trees for length in lengths):
         raise UserError(f"Each list in the schedule must have from 1 to {trees} values.")
-    return {**params, "trees": trees, "target_units": True}
+    if depth and np.max(params.setdefault("max_depth", depth)) > depth:
+        raise UserError(f"The schedule has a tree deeper than max_depth, which is {depth}.")
+    return {"learning_rate": 0.3, **params, "trees": trees, "target_units": True}
 
 
 def group_sizes(trees: int, groups: int) -> np.ndarray:

@@ -1,18 +1,23 @@
 """The booster searches, each as a strategy for the search loop."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..evaluation.fit import Cost, Params
-from ..evaluation.problem import Problem
 from ..search.optimisers import Cma, Optimiser, RandomSearch, Tpe
 from ..search.space import Range, Space, point_of
 from ..search.strategies import Tuning
 from .spaces import gather, repeated
 
 _RAMPED = ("learning_rate", "max_depth", "colsample_bynode", "reg_lambda")
+_LEVERS = {
+    "refit": ("refit", Range(0.01, 300, log=True)),
+    "regrow": ("regrow", Range(0, 3, integer=True)),
+    "teacher": ("teaching", Range(0, 1)),
+}
 
 
 @dataclass(frozen=True)
@@ -56,59 +61,75 @@ def _own_ranges(space: BoosterSpace) -> dict[str, Range]:
         "learning_rate": Range(min(0.1, 1 / space.trees), 1.3, log=True),
         "max_depth": Range(1, space.depth, integer=True),
         "colsample_bynode": Range(0.15, 1),
-        "reg_lambda": Range(0.03, 100, log=True),
-        "min_child_weight": Range(0.03, 50, log=True),
+        "reg_lambda": Range(0.01, 100, log=True),
+        "min_child_weight": Range(0.01, 50, log=True),
         "subsample": Range(0.5, 1),
     }
 
 
-def _guess(space: BoosterSpace) -> Params:
-    rate = min(0.6, 1.3 / space.trees**0.6)
-    shape = {"learning_rate": rate, "max_depth": space.depth, "colsample_bynode": 0.7}
-    return {**shape, "reg_lambda": 1, "min_child_weight": 1, "subsample": 1}
+def _guess(space: BoosterSpace, penalty: float, **changes: float) -> Params:
+    rate = min(0.7, 1.5 / space.trees**0.6)
+    shape = {"learning_rate": rate, "max_depth": space.depth, "colsample_bynode": 0.8}
+    penalties = {"reg_lambda": penalty, "refit": penalty, "min_child_weight": penalty**0.5 / 2}
+    return {**shape, **penalties, "subsample": 1, "huber": 0.2, "teaching": 0, **changes}
 
 
-def _from(
+def _from_guesses(
     family: str,
+    space: BoosterSpace,
     dimensions: Space,
-    start: Params,
-    fixed: Params,
+    guesses: list[Params],
     rng: np.random.Generator,
     limit: Cost,
 ) -> Tuning:
-    """CMA-ES from `start`, dropping trials that fall behind."""
-    values = {k: start.get(k.partition("/")[0], d.value(0.5)) for k, d in dimensions.items()}
-    optimiser = Cma(point_of(dimensions, {**values, **start}), 0.2, rng)
-    return Tuning(family, dimensions, optimiser, lambda v: {**fixed, **gather(v)}, True, limit)
+    """CMA-ES from the best guess, dropping trials that fall behind."""
+    points = {}
+    for guess in guesses:
+        values = {k: guess.get(k.partition("/")[0], d.value(0)) for k, d in dimensions.items()}
+        point = point_of(dimensions, values)
+        points[tuple(point)] = point
+    fixed = {**space.fixed, "target_units": True}
+
+    def build(values: dict[str, Any]) -> Params:
+        if values.get("teaching", 1) < 0.1:  # Too little to be worth the lesson's rows.
+            values["teaching"] = 0
+        return {**fixed, **gather(values)}
+
+    return Tuning(family, dimensions, Cma(list(points.values()), 0.17, rng), build, True, limit)
 
 
-def own_traditional(
-    space: BoosterSpace, problem: Problem, rng: np.random.Generator, limit: Cost
-) -> Tuning:
-    fixed = {**space.fixed, "target_units": "gamma" in space.ranges or "reg_alpha" in space.ranges}
-    return _from("xgboost", {**_own_ranges(space)}, _guess(space), fixed, rng, limit)
+def own_traditional(space: BoosterSpace, rng: np.random.Generator, limit: Cost) -> Tuning:
+    guesses = [
+        _guess(space, 1),
+        _guess(space, 5, max_depth=3),
+        _guess(space, 0.1, learning_rate=0.8),
+    ]
+    return _from_guesses("xgboost", space, {**_own_ranges(space)}, guesses, rng, limit)
 
 
 def own_flexible(
     space: BoosterSpace,
-    problem: Problem,
+    metric: str,
     rng: np.random.Generator,
     limit: Cost,
     traditional: Params,
-    taught: bool,
+    without: Collection[str],
 ) -> Tuning:
     """Ramps from the first tree to the last, with the levers of a polished booster."""
     ranges = _own_ranges(space)
     ramped = {name: ranges[name] for name in ranges if name in _RAMPED or space.ranges}
+    if "ramps" in without or space.trees == 1:
+        ramped = {}
     dimensions: Space = {name: ranges[name] for name in ranges if name not in ramped}
-    dimensions.update(repeated(ramped, min(2, space.trees)))
-    dimensions["refit"] = Range(0.03, 300, log=True)
-    dimensions["regrow"] = Range(0, 2, integer=True)
-    start = {**_guess(space), **traditional, "refit": 3, "regrow": 1}
-    if taught:
-        dimensions["teaching"] = Range(0.3, 1)
-        start.update(_guess(space), teaching=0.9, refit=0.3, reg_lambda=0.3, min_child_weight=0.3)
-    if problem.metric.name == "mae":
+    dimensions.update(repeated(ramped, 2))
+    dimensions.update({key: span for lever, (key, span) in _LEVERS.items() if lever not in without})
+    if metric == "mae":
         dimensions["huber"] = Range(0.02, 2, log=True)
-    fixed = {**space.fixed, "target_units": "gamma" in space.ranges or "reg_alpha" in space.ranges}
-    return _from("polished", dimensions, start, fixed, rng, limit)
+    guesses = [
+        _guess(space, 0.05, teaching=0.95, regrow=1),
+        _guess(space, 1, teaching=0.45, regrow=2),
+        _guess(space, 10, regrow=3),
+        {**_guess(space, 20, regrow=0), **traditional},
+        _guess(space, 0.3, teaching=1, regrow=0, max_depth=4),
+    ]
+    return _from_guesses("polished", space, dimensions, guesses, rng, limit)

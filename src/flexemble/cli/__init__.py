@@ -20,7 +20,11 @@ COMMANDS = {
     "build": "Pack a model into a bento.",
     "study": "Run one of the two publications' experiments on a table.",
 }
-_PRIVATE_BY_DEFAULT = {"MLFLOW_DISABLE_TELEMETRY": "true", "BENTOML_DO_NOT_TRACK": "true"}
+_PRIVATE_BY_DEFAULT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "BENTOML_DO_NOT_TRACK": "true",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

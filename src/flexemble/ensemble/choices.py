@@ -62,12 +62,12 @@ class Pool:
         return self._blend(draw, [self._losses[draw].argmin()], np.ones(1))
 
     def average(self, draw: int) -> Blend:
-        members = self._tuned_alone(draw)
+        members = self.tuned_alone(draw)
         return self._blend(draw, members, np.full(len(members), 1 / len(members)))
 
     def stacked(self, draw: int) -> Blend:
         """Linear regression on the members' outputs; non-negative if they are probabilities."""
-        members, scored = self._tuned_alone(draw), self.problem.scored
+        members, scored = self.tuned_alone(draw), self.problem.scored
         roots = np.sqrt(self.weightings[draw])[:, None]
         columns = [(self.outputs[member] * roots).ravel() for member in members]
         wanted = (scored.ideal * roots).ravel()
@@ -78,7 +78,7 @@ class Pool:
 
     def cowe(self, draw: int) -> Blend:
         """Each family's best trial, with the best convex weights."""
-        members = self._tuned_alone(draw)
+        members = self.tuned_alone(draw)
         return self._blend(draw, members, self._solve(draw, members))
 
     def cowe_ith(self, draw: int) -> Blend:
@@ -87,7 +87,7 @@ class Pool:
         return self._blend(draw, members, self._solve(draw, members))
 
     def tuned_together(self, draw: int) -> np.ndarray:
-        best = self._tuned_alone(draw)
+        best = self.tuned_alone(draw)
         start = np.bincount(best, self._solve(draw, best), len(self.trials))
         gram = self._blendable.quadratic(self.weightings[draw], start)
 
@@ -140,7 +140,7 @@ class Pool:
         # A resample only has to show how much the choice overfits, which a few steps do.
         return self._blendable.solve(members, self.weightings[draw], ridge, 4 if draw else 60)
 
-    def _tuned_alone(self, draw: int) -> np.ndarray:
+    def tuned_alone(self, draw: int) -> np.ndarray:
         return np.array([family[self._losses[draw, family].argmin()] for family in self._families])
 
     def _blend(self, draw: int, members: Sequence | np.ndarray, weights: np.ndarray) -> Blend:

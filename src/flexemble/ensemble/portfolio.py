@@ -63,7 +63,7 @@ SPACES: dict[str, Space] = {
     "network": {
         "width": Range(16, 192, log=True, integer=True),
         "layers": Range(1, 3, integer=True),
-        "alpha": Range(1e-4, 3, log=True),
+        "decay": Range(1e-3, 1, log=True),
         "learning_rate": Range(1e-3, 2e-2, log=True),
         "view": Choice(("robust", "quantile", "hinges")),
     },
@@ -112,7 +112,7 @@ class Portfolio:
             self._lightgbm(0.12, 5, 5, max_bin=1023, feature_fraction=0.4, pairs=0),
             narrow and self._kernel(view="linear", sharpness=1.5, pairs=6),
             self._catboost(0.08, 4 if small else 7, pairs=12, **root),
-            small and self._network(view="robust", iterations=300, width=32, alpha=0.1),
+            small and self._network(view="robust", iterations=300, width=32, decay=0.1),
             self._forest(extra=False, max_features=0.3, min_samples_leaf=4, pairs=0),
             narrow and self._kernel(view="quantile"),
             self._lightgbm(0.04, 4 * leaves, 10, feature_fraction=0.4, one_hot=True, pairs=24),
@@ -167,6 +167,5 @@ class Portfolio:
         return Recipe("kernel", {"centres": 1000, "rows": 20_000, **defaults, **params})
 
     def _network(self, **params: object) -> Recipe:
-        shape = {"width": 64, "layers": 2, "alpha": 0.01, "learning_rate": 0.005, "rows": 200_000}
-        activation = "tanh" if "iterations" in params else "relu"
-        return Recipe("network", {**shape, "activation": activation, **params})
+        shape = {"width": 64, "layers": 2, "decay": 0.05, "learning_rate": 0.005, "rows": 200_000}
+        return Recipe("network", {**shape, **params})

@@ -11,12 +11,16 @@ TIME_BLOCKS = 60  # Neighbours in time are alike, so uncertainty is judged on bl
 _BALANCED_CLUSTERS = 5_000  # With more, dealing them out in turn is even enough.
 
 
+def repeats_by_nature(distinct: int, rows: int) -> bool:
+    """A table of a few coarse columns repeats its rows, and new rows will repeat them too."""
+    return distinct < min(100, rows / 5)
+
+
 def find_clusters(row_hashes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Codes shared by the rows of one group, and by copies of one row."""
     copies = np.unique(row_hashes, return_inverse=True)[1]
     if groups is None:
-        # A table of a few coarse columns repeats rows by nature, and new rows will repeat them too.
-        natural = copies.max() + 1 < len(copies) / 5 and copies.max() < 100
+        natural = repeats_by_nature(copies.max() + 1, len(copies))
         return np.arange(len(copies)) if natural else copies
     from scipy.sparse import coo_array, csgraph
 

@@ -27,12 +27,19 @@ def _write_linear(graph: Graph, inputs: str, model: Any) -> str:
     return graph.from_margins(margins, weights.shape[1], len(getattr(model, "classes_", ())))
 
 
-def _write_network(graph: Graph, inputs: str, network: Any) -> str:
-    value = inputs
-    for layer, (weights, bias) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
-        value = graph.op(_ACTIVATIONS[network.activation], value) if layer else value
+def write_layers(
+    graph: Graph, value: str, layers: list[tuple[np.ndarray, np.ndarray]], activation: str, classes: int
+) -> str:
+    for depth, (weights, bias) in enumerate(layers):
+        value = graph.op(_ACTIVATIONS[activation], value) if depth else value
         value = graph.dense(value, weights.astype(np.float32), bias)
-    return graph.from_margins(value, network.n_outputs_, len(getattr(network, "classes_", ())))
+    return graph.from_margins(value, len(layers[-1][1]), classes)
+
+
+def _write_network(graph: Graph, inputs: str, network: Any) -> str:
+    layers = list(zip(network.coefs_, network.intercepts_, strict=True))
+    classes = len(getattr(network, "classes_", ()))
+    return write_layers(graph, inputs, layers, network.activation, classes)
 
 
 _WRITERS: dict[type, Writer] = {

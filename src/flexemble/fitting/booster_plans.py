@@ -22,7 +22,10 @@ from .plan import Budget, Entry, of_stage, untuned
 from .validation import fit_seconds
 
 PUBLISHED = ("traditional", "holistic", "incremental")
-LESSON_ROWS = 12_000
+LESSON_ROWS = 10_000
+MOST_TAUGHT_ROWS = 30_000  # Past this, a small booster has all the rows that it can use.
+TEACHING_SHARE = 0.65  # Of the time left, at most.
+LEAST_TAUGHT_TRIALS = 20  # The teachers cost more than a few trials do.
 BYTES_PER_LEAF = 110  # In the ONNX and XGBoost files together.
 
 
@@ -66,11 +69,18 @@ def booster_plan(budget: Budget, options: SearchOptions) -> list[Entry]:
         last = incremental(budget, space, options.sampler, rng)
         return [Entry("incremental", of_stage(last)), *entries]
 
-    traditional = own_traditional(space, search.problem, rng, search.limit)
+    traditional = own_traditional(space, rng, search.limit)
     budget.spend("traditional", traditional, 0.15)
-    taught = give_lessons(search, None if options.trials else (budget.end() - monotonic()) / 2)
-    start = traditional.best.recipe.params if traditional.best else {}
-    budget.spend("flexible", own_flexible(space, search.problem, rng, search.limit, start, taught))
+    without = set(options.without)
+    seconds = None if options.trials else (budget.end() - monotonic()) * TEACHING_SHARE
+    few = (options.trials or np.inf) < LEAST_TAUGHT_TRIALS
+    if few or "teacher" in without or not give_lessons(search, seconds):
+        without.add("teacher")
+    start, metric = (
+        traditional.best.recipe.params if traditional.best else {},
+        search.problem.metric,
+    )
+    budget.spend("flexible", own_flexible(space, metric.name, rng, search.limit, start, without))
     # A constant schedule is a flexible one too, and sometimes the best.
     return [Entry("flexible", of_stage("flexible", "traditional")), *entries]
 
@@ -94,7 +104,7 @@ def give_lessons(search: Search, seconds: float | None) -> bool:
     each = seconds * workers.count / len(folds) if seconds is not None else np.inf
     if (
         search.interrupted
-        or len(problem.rows) > LESSON_ROWS
+        or len(problem.rows) > MOST_TAUGHT_ROWS
         or each < 3 * fit_seconds(problem.rows)
     ):
         return False

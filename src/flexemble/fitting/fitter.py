@@ -8,6 +8,7 @@ from typing import Self
 
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..ensemble.custom import custom_families
 from ..ensemble.learners import built_in_learners
@@ -46,10 +47,13 @@ class Fitter:
     def __enter__(self) -> Self:
         self._started = monotonic()
         self._workers = start_workers(self.options, inline=self._standalone)
+        # The workers have the cores, so idle BLAS threads here would only spin against them.
+        self._threads = threadpool_limits(1, "blas")
         return self
 
     def __exit__(self, kind: type | None, error: object, traceback: TracebackType | None) -> None:
         self._workers.close()
+        self._threads.restore_original_limits()
 
     @property
     def elapsed(self) -> float:

@@ -28,11 +28,15 @@ def fit_seconds(rows: Rows) -> float:
     return rows.margins**0.8 * (0.1 + 1.2e-6 * len(rows) * (len(rows.levels) + 8))
 
 
-def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Validation:
+def table_rows(table: TrainingTable) -> Rows:
     target = table.target
     weights = np.ones(len(table.y)) if table.weights is None else table.weights
     y = table.y if target.classes else target.standardise(table.y)
-    rows = Rows(table.features, y, weights / weights.mean(), table.schema.feature_levels, target)
+    return Rows(table.features, y, weights / weights.mean(), table.schema.feature_levels, target)
+
+
+def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Validation:
+    rows = table_rows(table)
     core_seconds = options.seconds * workers if options.seconds else COUNTED_CORE_SECONDS
     affordable = core_seconds / WANTED_FITS / fit_seconds(rows)
     count = options.folds or (5 if options.wants_booster else int(np.clip(affordable / 2, 5, 10)))
@@ -43,7 +47,7 @@ def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Vali
 
     if table.times is None:
         clusters = find_clusters(table.row_hashes, table.groups)
-        every = shuffled_folds(y, clusters, count, options.seed)
+        every = shuffled_folds(rows.y, clusters, count, options.seed)
         folds = every[:used]
         description = f"{len(every)}-fold cross-validation"
         description += f", scoring {len(folds)} of the folds" if len(folds) < len(every) else ""
@@ -62,6 +66,6 @@ def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Vali
         rng = np.random.default_rng(options.seed)
         folds = [replace(f, train=np.sort(rng.permutation(f.train)[:most])) for f in folds]
         description += f", searching on {len(folds[0].train):,} rows"
-    metric = find_metric(options.metric, target)
+    metric = find_metric(options.metric, table.target)
     problem = Problem(rows, tuple(folds), clusters, metric, options.seed)
     return Validation(problem, description, float(np.clip(shortfall**0.7, 1, 2.5)))

@@ -18,7 +18,7 @@ class Blend:
 
     def apply(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
         """Blend one (rows, width) array per member. Width one is a value, more are classes."""
-        blended = np.full(outputs[0].shape, self.intercept)
+        blended = np.full(outputs[0].shape, self.intercept, dtype=np.float64)
         for weight, output in zip(self.weights, outputs, strict=True):
             if weight:
                 blended += np.float64(weight) * output

@@ -67,6 +67,9 @@ class SearchOptions(OptionGroup):
     tree_groups: int | None = Field(
         None, ge=1, description="Holistic search: groups of trees that share a configuration."
     )
+    without: list[Literal["ramps", "refit", "regrow", "teacher"]] = Field(
+        [], description="A lever that our own booster search must not use. Repeatable."
+    )
     members: list[InstanceOf[CustomMember]] = Field(
         [], exclude=True, description="Your own ensemble members (Python only)."
     )
@@ -83,8 +86,8 @@ class SearchOptions(OptionGroup):
             raise ValueError(f"max_trees asks for one booster, but {self.method} blends several.")
         if self.sampler == "grid" and not self.method.startswith("cowe"):
             raise ValueError("The grid sampler is for the methods cowe and cowe-ith.")
-        if (self.scenario or self.ranges) and not self.wants_booster:
-            raise ValueError("scenario and ranges tune a booster: add max_trees or its method.")
+        if (self.scenario or self.ranges or self.without) and not self.wants_booster:
+            raise ValueError("scenario, ranges and without are for a booster: add max_trees.")
         if self.members and (self.wants_booster or self.method.startswith("cowe")):
             raise ValueError("Your own members join the methods auto and ensemble only.")
         if self.rounding and self.method not in ("traditional", "holistic", "incremental"):

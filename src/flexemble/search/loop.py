@@ -17,7 +17,7 @@ from .workers import JobError, Workers
 BATCH = 8  # Counted trials are proposed this many at a time, however many workers there are.
 KEPT_OUTPUT_BYTES = 256 * 2**20
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
-LARGEST_TRIAL_SHARE = 0.3  # Of all workers' time in a stage.
+LARGEST_TRIAL_SHARE = 0.15  # Of all workers' time in a stage.
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Optimisers over the unit cube. Each can be told of points that it did not propose."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -56,32 +57,35 @@ class Tpe:
 
 
 class Cma:
-    """CMA-ES from a good point, which is proposed first. A generation is the next few told."""
+    """Proposes some good guesses, then runs CMA-ES from the best. A generation is the next few told."""
 
-    def __init__(self, start: np.ndarray, spread: float, rng: np.random.Generator) -> None:
-        self._start: np.ndarray | None = start
+    def __init__(
+        self, guesses: Sequence[np.ndarray], spread: float, rng: np.random.Generator
+    ) -> None:
+        self._guesses, self._opening = list(guesses), len(guesses)
         self._spread, self._rng = spread, rng
         self._told: list[tuple[np.ndarray, float]] = []
-        self._restart(start)
+        self._restart(guesses[0])
 
     def _restart(self, mean: np.ndarray) -> None:
         import cmaes
 
         # A diagonal covariance learns faster where trials are few for the dimensions.
         kind = cmaes.SepCMA if len(mean) > 12 else cmaes.CMA
-        self._cma = kind(mean=mean.copy(), sigma=self._spread, seed=int(self._rng.integers(2**31)))
+        seed = int(self._rng.integers(2**31))
+        self._cma = kind(mean=np.clip(mean, 0, 1), sigma=self._spread, seed=seed)
 
     def ask(self) -> np.ndarray:
-        start, self._start = self._start, None
-        return self._cma.ask() if start is None else start
+        return self._guesses.pop(0) if self._guesses else self._cma.ask()
 
     def tell(self, point: np.ndarray, loss: float) -> None:
-        self._start = None
         # Values are clipped to the cube, and this penalty keeps the search from drifting past it.
         outside = float(np.sum((point - np.clip(point, 0, 1)) ** 2))
         self._told.append((point, loss * (1 + 0.01 * outside)))
-        if len(self._told) == self._cma.population_size:
+        if len(self._told) < (self._opening or self._cma.population_size):
+            return
+        if not self._opening:
             self._cma.tell(self._told)
-            self._told = []
-            if self._cma.should_stop():
-                self._restart(np.clip(point, 0, 1))
+        if self._opening or self._cma.should_stop():
+            self._restart(min(self._told, key=lambda told: told[1])[0])
+        self._told, self._guesses, self._opening = [], [], 0

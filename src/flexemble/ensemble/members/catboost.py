@@ -26,8 +26,12 @@ class CatboostFit(Fit):
         self._margins = np.tile(prior_margins(rows), (len(rows), 1))
 
     def _quantise(self) -> catboost.Pool:
-        weights = self.rows.sample_weight
-        pool = catboost.Pool(self._view.training, self.rows.y, weight=weights, thread_count=1)
+        matrix, y, weights = self._view.training, self.rows.y, self.rows.sample_weight
+        # CatBoost wants a row of every class, so an absent one gets a faint one.
+        if len(absent := np.setdiff1d(np.arange(self.rows.classes), y)):
+            matrix, y = np.concatenate([matrix, matrix[0 * absent]]), np.append(y, absent)
+            weights = np.append(self.rows.weights, np.full(len(absent), 1e-6))
+        pool = catboost.Pool(matrix, y, weight=weights, thread_count=1)
         pool.quantize(border_count=self.params["border_count"], nan_mode="Min")
         return pool
 
@@ -36,7 +40,7 @@ class CatboostFit(Fit):
         pool = rows.cached(("catboost", self._view, self.params["border_count"]), self._quantise)
         if self._stretches:
             self._margins += _margins(self._stretches[-1], self._view.training)
-        pool.set_baseline(self._margins)
+        pool.set_baseline(np.resize(self._margins, (pool.num_row(), rows.margins)))
         settings = {
             "loss_function": {0: "RMSE", 2: "Logloss"}.get(rows.classes, "MultiClass"),
             "iterations": rounds - sum(model.tree_count_ for model in self._stretches),
@@ -48,7 +52,6 @@ class CatboostFit(Fit):
             "metric_period": 10_000,
             "logging_level": "Silent",
             "allow_writing_files": False,
-            **({"classes_count": rows.classes} if rows.classes > 2 else {}),
             **{name: value for name, value in self.params.items() if name not in _OURS},
         }
         self._stretches.append(catboost.CatBoost(settings).fit(pool))

@@ -17,7 +17,7 @@ _OURS = ("one_hot", "pairs")
 
 
 class LightgbmFit(Fit):
-    checkpoints = geometric_checkpoints(10, 4000)
+    checkpoints = geometric_checkpoints(10, 3000)
 
     def __init__(self, params: Params, rows: Rows, seed: int) -> None:
         super().__init__(params, rows, seed)
@@ -36,6 +36,8 @@ class LightgbmFit(Fit):
             return lightgbm.Dataset(matrix, self.rows.y, weight=weights, params=shared).construct()
 
         own = {name: value for name, value in self.params.items() if name not in _OURS}
+        if len(self.rows) < 20:  # LightGBM fails on an empty bag.
+            own["bagging_fraction"] = 1
         data = self.rows.cached(("lightgbm", self._view, bins), bin_rows)
         return lightgbm.Booster({**shared, "bagging_freq": 1, **own}, data)
 

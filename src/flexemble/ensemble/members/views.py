@@ -152,7 +152,7 @@ class DenseView(View):
                 "Div", scaled, graph.op("Sqrt", graph.op("Add", squares, np.float32(1)))
             )
         parts = [scaled]
-        if self._mode in ("quantile", "hinges") and len(self._owners):
+        if self._mode in ("quantile", "hinges", "both") and len(self._owners):
             spread = graph.columns(filled, self._owners)
             ramps = _affine(graph, spread, self._starts, 1 / np.maximum(self._widths, 1e-30))
             ramps = graph.op("Clip", ramps, np.float32(0), np.float32(1))
@@ -160,6 +160,8 @@ class DenseView(View):
             parts = (
                 [scaled, ramps] if self._mode == "hinges" else [self._ranks(graph, scaled, ramps)]
             )
+            if self._mode == "both":
+                parts.append(graph.columns(scaled, self._varied))
         if len(self._gappy):
             parts.append(graph.columns(graph.cast(missing, np.float32), self._gappy))
         return graph.join(*parts)

@@ -1,0 +1,138 @@
+"""The peers of flexemble's booster search, and the scoring that both sides are judged by."""
+
+import tempfile
+from pathlib import Path
+from time import monotonic
+
+import hyperopt
+import numpy as np
+import optuna
+import xgboost
+from sklearn.model_selection import KFold
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+class Matrices:
+    """A table's rows as XGBoost takes them, with native categories."""
+
+    def __init__(self, table):
+        self.table, frame = table, table.frame
+        self.kinds = {
+            c: frame[c].astype("category").dtype for c in frame.select_dtypes(exclude="number")
+        }
+        self.classes = None if table.task == "regression" else np.unique(frame[table.target])
+        self.settings = {"nthread": 1}
+        if self.classes is not None and len(self.classes) == 2:
+            self.settings["objective"] = "binary:logistic"
+        elif self.classes is not None:
+            self.settings.update(objective="multi:softprob", num_class=len(self.classes))
+
+    def of(self, rows):
+        y = rows[self.table.target].to_numpy()
+        labels = y if self.classes is None else np.searchsorted(self.classes, y)
+        features = rows.astype(self.kinds).drop(columns=self.table.target)
+        return xgboost.DMatrix(features, labels, enable_categorical=True, nthread=1)
+
+    def folds(self, rows, seed):
+        parts = KFold(5, shuffle=True, random_state=seed).split(rows)
+        return [(self.of(rows.iloc[train]), self.of(rows.iloc[valid])) for train, valid in parts]
+
+    def loss(self, booster, matrix):
+        outputs, y = booster.predict(matrix), matrix.get_label()
+        if self.classes is None:
+            return float(np.sqrt(np.mean((outputs - y) ** 2)))
+        outputs = outputs if outputs.ndim == 2 else np.column_stack([1 - outputs, outputs])
+        return float(-np.log(np.maximum(outputs[np.arange(len(y)), y.astype(int)], 1e-7)).mean())
+
+    def grow(self, schedule, matrix):
+        booster = xgboost.Booster(self.settings, [matrix])
+        for tree, values in enumerate(schedule):
+            if not tree or values != schedule[tree - 1]:
+                booster.set_param(values)
+            booster.update(matrix, tree)
+        return booster
+
+
+def tune_with_optuna(matrices, rows, suggest, seconds, seed, trials=None):
+    """The best schedule by five-fold cross-validation, with a trial on each of two cores."""
+    started, idle = monotonic(), [matrices.folds(rows, seed) for _ in range(2)]
+
+    def objective(trial):
+        schedule, folds = suggest(trial), idle.pop()
+        losses = [matrices.loss(matrices.grow(schedule, train), valid) for train, valid in folds]
+        idle.append(folds)
+        return np.mean(losses)
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(objective, trials, max(seconds - (monotonic() - started), 0.1), n_jobs=2)
+    return suggest(optuna.trial.FixedTrial(study.best_params)), len(study.trials)
+
+
+def shared_values(trees, depth):
+    return lambda trial: (
+        trees
+        * [
+            {
+                "learning_rate": trial.suggest_float("learning_rate", 0.03, 1, log=True),
+                "max_depth": trial.suggest_int("max_depth", 2, depth),
+                "subsample": trial.suggest_float("subsample", 0.6, 1),
+                "colsample_bytree": trial.suggest_float("colsample_bytree", 0.5, 1),
+                "min_child_weight": trial.suggest_float("min_child_weight", 0.05, 20, log=True),
+                "reg_lambda": trial.suggest_float("reg_lambda", 0.01, 30, log=True),
+            }
+        ]
+    )
+
+
+def values_per_tree(trees, depth):
+    """The thesis's fourth scenario."""
+    return lambda trial: [
+        {
+            "learning_rate": trial.suggest_float(f"learning_rate{tree}", 0.01, 1),
+            "max_depth": trial.suggest_int(f"max_depth{tree}", 1, depth),
+            "subsample": trial.suggest_float(f"subsample{tree}", 0.6, 1),
+            "colsample_bytree": trial.suggest_float(f"colsample_bytree{tree}", 0.8, 1),
+        }
+        for tree in range(trees)
+    ]
+
+
+def tune_as_the_thesis(matrices, rows, trees, depth, seconds, seed):
+    """hyperopt's TPE on two repeats of five folds, saving and reloading the model for each tree."""
+    folds, hp = matrices.folds(rows, seed) + matrices.folds(rows, seed + 1), hyperopt.hp
+    space = [
+        {
+            "learning_rate": hp.uniform(f"learning_rate{tree}", 0.01, 1),
+            "max_depth": hp.uniformint(f"max_depth{tree}", 1, depth),
+            "subsample": hp.uniform(f"subsample{tree}", 0.6, 1),
+            "colsample_bytree": hp.uniform(f"colsample_bytree{tree}", 0.8, 1),
+        }
+        for tree in range(trees)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "model.ubj")
+
+        def fold_loss(schedule, train, valid):
+            for tree, values in enumerate(schedule):
+                settings = {**matrices.settings, **values}
+                booster = xgboost.train(settings, train, 1, xgb_model=path if tree else None)
+                booster.save_model(path)
+            return matrices.loss(booster, valid)
+
+        trials = hyperopt.Trials()
+        best = hyperopt.fmin(
+            lambda schedule: np.mean([fold_loss(schedule, *fold) for fold in folds]),
+            space,
+            hyperopt.tpe.suggest,
+            max_evals=2000,
+            timeout=seconds,
+            trials=trials,
+            rstate=np.random.default_rng(seed),
+            verbose=False,
+        )
+    return list(hyperopt.space_eval(space, best)), len(trials)
+
+
+def leaves(booster):
+    return sum(tree.count("leaf=") for tree in booster.get_dump())

@@ -1,0 +1,69 @@
+"""Table 6.1 of Ørebæk (2021): five trees, as deep as the table is wide, by MAE or error rate.
+
+The thesis's protocol reports the best of many scores on two repeats of five shuffled folds, with
+copies of a row on either side. Beside that stands a search on 75% of the rows, scored on the rest.
+"""
+
+import argparse
+from contextlib import closing
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+from datasets import Results, load, markdown
+from half_trees import search
+
+from flexemble import Options
+from flexemble.fitting.booster_plans import booster_plan
+from flexemble.fitting.fitter import start_workers
+from flexemble.fitting.plan import Budget
+from flexemble.studies.bench import Bench, best
+from flexemble.tables import load_training_table
+
+PUBLISHED = {  # The best entry of each row.
+    "concrete": 3.4615,
+    "housing": 2.3143,
+    "car": 0.014181,
+    "wine_red": 0.323957,
+    "seoul_bike": 146.99,
+    "satellite": 0.091297,
+    "appliances": 32.7644,
+}
+
+
+def measure(table, trials):
+    metric = "mae" if table.task == "regression" else "error"
+    settings = {"max_trees": 5, "max_depth": table.frame.shape[1] - 1, "trials": trials}
+    options = Options.parse(target=table.target, task=table.task, method="flexible", **settings)
+    started = perf_counter()
+    with closing(start_workers(options)) as workers:
+        bench = Bench(load_training_table(table.frame, options), workers, metric, 0, True)
+        folds = bench.cross_validation(2)
+        booster_plan(Budget(folds, trials, lambda: np.inf), options)
+    row = {"published": PUBLISHED[table.name], "ours": bench.score(best(folds.complete()).loss)}
+    row["seconds"] = perf_counter() - started
+
+    train, test = table.split(0)
+    for candidate in search(table, train, metric=metric, **settings).candidates:
+        predicted, actual = candidate.model.predict(test), test[table.target]
+        errors = np.abs(predicted - actual) if metric == "mae" else predicted != actual
+        row[f"held out, {candidate.name}"] = float(errors.mean())
+    return row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--tables", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
+    parser.add_argument("--results", default="thesis_table.jsonl")
+    arguments = parser.parse_args()
+    results = Results(arguments.results)
+    for name in arguments.tables:
+        run = partial(measure, load(arguments.data, name), arguments.trials)
+        results.measure(run, table=name, trials=arguments.trials)
+    print(markdown(results.frame.set_index("table")))
+
+
+if __name__ == "__main__":
+    main()

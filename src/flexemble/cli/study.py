@@ -1,0 +1,48 @@
+"""`flexemble study`."""
+
+import argparse
+
+from ..errors import UserError
+from ..options import SearchOptions
+from ..options.study import StudyOptions
+from .flags import add_flags, read_flags
+
+# The thesis's five, in its order, and then the paper's.
+STUDIES = ("flexibility", "approaches", "difficulty", "schedules", "rounding", "ensembles")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="NAME", help=f"{', '.join(STUDIES)}; or 1 to 5.")
+    parser.add_argument("data", metavar="DATA", help="The table.")
+    add_flags(parser, StudyOptions)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    name = dict(zip("12345", STUDIES, strict=False)).get(arguments.study, arguments.study)
+    if name not in STUDIES:
+        raise UserError(f"There is no study {name!r}. Choose from {', '.join(STUDIES)}.")
+    options = StudyOptions.parse(**read_flags(arguments, StudyOptions))
+    if options.time:
+        raise UserError("The studies shuffle rows, as published, so they cannot follow time.")
+
+    from contextlib import closing
+
+    from ..fitting.fitter import start_workers
+    from ..studies import paper, thesis
+    from ..studies.bench import Bench
+    from ..tables import load_training_table
+    from ..tracking import log_study
+
+    table = load_training_table(arguments.data, options)
+    if name == "ensembles":
+        study, metric = paper.ensembles, "logloss" if table.target.classes else "mse"
+    else:
+        study, metric = getattr(thesis, name), "error" if table.target.classes else "mae"
+    with closing(start_workers(SearchOptions.parse(jobs=options.jobs))) as workers:
+        bench = Bench(table, workers, options.metric or metric, options.seed)
+        findings = study(bench, options.trials) if options.trials else study(bench)
+    for title, frame in findings.tables.items():
+        print(f"{title} ({bench.metric.name})\n{frame.to_string(index=False)}\n")
+    params = {**options.model_dump(exclude_defaults=True), "data": table.fingerprint}
+    params.update(metric=bench.metric.name, seed=options.seed)
+    print(log_study(name, params, findings.tables, findings.figures, options.experiment))

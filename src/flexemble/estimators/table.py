@@ -1,0 +1,48 @@
+"""scikit-learn's `X`, `y` and `sample_weight` as a training table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import Encoder, Target
+from ..errors import UserError
+from ..evaluation.folds import repeats_by_nature
+from ..tables import TrainingTable, describe_target, infer_schema
+
+
+def training_table(
+    frame: pd.DataFrame, y: np.ndarray, weights: np.ndarray, groups: Any, classes: np.ndarray | None
+) -> TrainingTable:
+    """Copies of a row become one heavier row, and rows are put in an order of their own.
+
+    So a weight of two is exactly a repeated row, as scikit-learn requires, and order is no matter.
+    """
+    if not (weights > 0).any():
+        raise UserError("Every sample weight is zero. At least one must be above zero.")
+    frame, y = frame[weights > 0], y[weights > 0]
+    groups = None if groups is None else pd.factorize(np.asarray(groups))[0][weights > 0]
+    weights = weights[weights > 0]
+    labelled = pd.DataFrame({"row": pd.util.hash_pandas_object(frame, index=False).to_numpy()})
+    hashes = pd.util.hash_pandas_object(labelled.assign(y=y.astype(float)), index=False).to_numpy()
+    keys = hashes if groups is None else hashes + groups.astype(np.uint64)
+    _, kept, copies = np.unique(keys, return_index=True, return_inverse=True)
+    if repeats_by_nature(len(kept), len(y)):
+        kept = copies = np.arange(len(y))
+    frame, y, weights = frame.iloc[kept], y[kept], np.bincount(copies, weights)
+
+    if classes is None:
+        target, y = _values(y.astype(float))
+    elif len(np.unique(y)) < 2:
+        raise UserError("y has only one class among the rows that have weight. Two are needed.")
+    else:
+        target = Target("y", tuple(classes.tolist()))
+    schema = infer_schema(frame, keep_all=True)
+    table = TrainingTable(schema, target, Encoder(schema).encode(frame), y, weights)
+    return replace(table, row_hashes=hashes[kept], groups=None if groups is None else groups[kept])
+
+
+def _values(y: np.ndarray) -> tuple[Target, np.ndarray]:
+    # `train` refuses a constant target, but a fold of a caller's cross-validation may have one.
+    return describe_target(y, "y", "regression") if np.ptp(y) else (Target("y", offset=y[0]), y)

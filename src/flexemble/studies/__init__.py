@@ -1,0 +1,1 @@
+"""The two publications' experiments, on any table."""

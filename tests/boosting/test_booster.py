@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xgboost
+
+from flexemble.boosting.booster import BoosterFit
+from flexemble.boosting.polished import PolishedFit
+from flexemble.boosting.schedule import PER_TREE
+from flexemble.evaluation.metrics import find_metric
+from flexemble.evaluation.problem import Lesson
+
+BASE = {"learning_rate": 0.3, "max_depth": 4}
+# For each parameter, a usual value and one that must change a tree.
+CHANGES = {
+    "learning_rate": (0.3, 0.9),
+    "max_depth": (4, 1),
+    "subsample": (1, 0.3),
+    "colsample_bytree": (1, 0.2),
+    "colsample_bylevel": (1, 0.2),
+    "colsample_bynode": (1, 0.2),
+    "min_child_weight": (1, 60),
+    "reg_lambda": (1, 200),
+    "reg_alpha": (0, 10),
+    "gamma": (0, 8),
+}
+
+
+def grown(params, rows, kind=BoosterFit):
+    fit = kind(params, rows, 0)
+    fit.grow(params["trees"])
+    return fit
+
+
+def loss(fit, rows):
+    return find_metric(None, rows.target).loss(rows.y, fit.predict(rows))
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_constant_schedule_is_plain_xgboost(make_rows, classes):
+    rows, shared = make_rows(classes), {**BASE, "subsample": 0.7, "colsample_bytree": 0.8}
+    fit = grown({"trees": 6, **{name: [value] * 6 for name, value in shared.items()}}, rows)
+    objective = {0: "reg:squarederror", 2: "binary:logistic", 3: "multi:softprob"}[classes]
+    settings = {"objective": objective, "seed_per_iteration": True, "nthread": 1, **shared}
+    settings["num_class"] = classes if classes > 2 else 0
+    matrix = xgboost.DMatrix(
+        rows.features, rows.y, feature_types=list("qqqqc"), enable_categorical=True
+    )
+    plain = xgboost.train(settings, matrix, 6).predict(matrix).reshape(len(rows), -1)
+    np.testing.assert_allclose(fit.predict(rows)[:, -plain.shape[1] :], plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("name", PER_TREE)
+def test_a_parameter_changes_its_own_tree_and_no_earlier_one(make_rows, name, published):
+    rows = replace(make_rows(), levels=(0,) * 5)
+    usual, changed = CHANGES[name]
+    params = {**BASE, "trees": 4, "published": published}
+    before = grown({**params, name: usual}, rows).booster.get_dump()
+    after = grown({**params, name: [usual, usual, changed, usual]}, rows).booster.get_dump()
+    assert after[:2] == before[:2]
+    assert after[2] != before[2]
+
+
+def test_depth_returns_after_a_shallow_tree(make_rows):
+    dump = grown({"trees": 3, "max_depth": [3, 1, 2]}, make_rows()).booster.get_dump()
+    assert [max(line.count("\t") for line in tree.splitlines()) for tree in dump] == [3, 1, 2]
+
+
+def test_boosters_grown_in_turn_do_not_share_a_random_stream(make_rows):
+    rows, params = make_rows(), {**BASE, "trees": 4, "subsample": 0.5, "colsample_bynode": 0.5}
+    first, second = BoosterFit(params, rows, 0), BoosterFit(params, rows, 1)
+    for rounds in range(1, 5):
+        first.grow(rounds)
+        second.grow(rounds)
+    assert first.booster.get_dump() == grown(params, rows).booster.get_dump()
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_polishing_without_levers_is_plain_boosting(make_rows, classes):
+    rows, params = make_rows(classes), {**BASE, "trees": 4}
+    plain, polished = grown(params, rows), grown(params, rows, PolishedFit)
+    np.testing.assert_allclose(polished.predict(rows), plain.predict(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("lever", [{"refit": 1.0}, {"regrow": 1}])
+def test_each_lever_fits_better_and_stock_xgboost_loads_the_result(make_rows, classes, lever):
+    rows, params = make_rows(classes), {**BASE, "trees": 4}
+    polished = grown({**params, **lever}, rows, PolishedFit)
+    assert loss(polished, rows) < 0.9 * loss(grown(params, rows), rows)
+    stock = xgboost.Booster(model_file=bytearray(polished.native()))
+    assert stock.num_boosted_rounds() == 4
+    outputs = stock.inplace_predict(rows.features).reshape(len(rows), -1)
+    ours = polished.predict(rows) if classes else rows.target.restore(polished.predict(rows))
+    np.testing.assert_allclose(outputs, ours[:, -outputs.shape[1] :], atol=1e-4)
+
+
+def test_a_lesson_is_learnt(make_rows):
+    rows, more, unseen = make_rows(count=40), make_rows(count=3000, seed=1), make_rows(seed=2)
+    taught = replace(rows, lesson=Lesson(more.features, more.ideal))
+    params = {**BASE, "trees": 10, "refit": 0.1, "min_child_weight": 0.1}
+    alone = loss(grown(params, rows, PolishedFit), unseen)
+    assert loss(grown({**params, "teaching": 0.9}, taught, PolishedFit), unseen) < 0.7 * alone

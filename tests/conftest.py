@@ -1,0 +1,86 @@
+import os
+
+# Before numpy loads. On tiny tables, BLAS threads only fight the other test processes.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Set before any test imports these libraries.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("quick")
+
+
+def _rows(classes=0, count=300, seed=0, noise=0.1):
+    """Numbers with gaps, a category, and a target that depends on them."""
+    from flexemble.encoding import Target
+    from flexemble.evaluation.problem import Rows
+
+    rng = np.random.default_rng(seed)
+    numbers, level = rng.uniform(0.1, 2, (count, 4)), rng.integers(7, size=count)
+    signal = np.sin(3 * numbers[:, 0]) + numbers[:, 1] * numbers[:, 2] + (level % 3 == 0)
+    signal += noise * rng.normal(size=count)
+    features = np.column_stack([numbers, level]).astype(np.float32)
+    features[rng.random(count) < 0.1, 3] = np.nan
+    if classes:
+        y = np.searchsorted(np.quantile(signal, np.linspace(0, 1, classes + 1)[1:-1]), signal)
+        target = Target("y", tuple(range(classes)))
+    else:
+        target = Target("y", offset=signal.mean(), scale=signal.std())
+        y = target.standardise(signal)
+    return Rows(features, y, np.ones(count), (0, 0, 0, 0, 7), target)
+
+
+@pytest.fixture(scope="session")
+def make_rows():
+    return _rows
+
+
+@pytest.fixture(scope="session")
+def make_problem():
+    from flexemble.evaluation.folds import shuffled_folds
+    from flexemble.evaluation.metrics import find_metric
+    from flexemble.evaluation.problem import Problem
+
+    def make(rows=None, folds=3, metric=None):
+        rows = rows or _rows()
+        clusters = np.arange(len(rows))
+        split = tuple(shuffled_folds(rows.y, clusters, folds, 0))
+        return Problem(rows, split, clusters, find_metric(metric, rows.target), 0)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def fit_table():
+    """Search a frame whose target is `y`, without MLflow, and by default without processes."""
+    from flexemble.fitting import Fitter
+    from flexemble.options import Options
+    from flexemble.tables import load_training_table
+
+    def fit(frame, **keywords):
+        options = Options.parse(**{"target": "y", "jobs": 1, "folds": 3, **keywords})
+        with Fitter(options, standalone=True) as fitter:
+            return fitter.fit(load_training_table(frame, options))
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def make_frame():
+    import pandas as pd
+
+    def make(classes=0, count=300, seed=0, noise=0.1):
+        rows = _rows(classes, count, seed, noise)
+        frame = pd.DataFrame(rows.features[:, :4].astype(float), columns=list("abcd"))
+        frame["kind"] = [f"k{code:.0f}" for code in rows.features[:, 4]]
+        y = [f"class {code}" for code in rows.y] if classes else rows.target.restore(rows.y)
+        return frame.assign(y=y)
+
+    return make

@@ -1,0 +1,87 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+from flexemble.ensemble.choices import Pool
+from flexemble.ensemble.weights import Blendable, best_sharpness, solve_simplex
+from flexemble.evaluation.fit import Cost
+from flexemble.evaluation.scoring import Scores
+from flexemble.search.trial import Recipe, Trial
+
+
+def assert_optimal(weights, gradient, tolerance):
+    """On the simplex, every weighted member has the same gradient, and no other has a lower one."""
+    assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
+    assert gradient[weights > 1e-4].max() - gradient.min() <= tolerance
+
+
+@given(st.integers(0, 999), st.integers(1, 12), st.integers(3, 60), st.integers(-9, 9))
+def test_squared_error_weights_are_optimal_at_any_scale(seed, members, rows, power):
+    rng = np.random.default_rng(seed)
+    residuals = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, members)) * rng.random(members)
+    residuals = np.column_stack([residuals, residuals[:, 0]]) * 10.0**power  # With a twin.
+    gram = residuals.T @ residuals
+    weights = solve_simplex(gram)
+    assert_optimal(weights, gram @ weights, 1e-7 * gram.max())
+
+
+@given(st.integers(0, 999), st.integers(1, 8), st.integers(2, 4))
+def test_log_loss_weights_are_optimal_under_row_weights(seed, members, classes):
+    rng = np.random.default_rng(seed)
+    y, row_weights = rng.integers(classes, size=100), rng.random(100)
+    outputs = [rng.dirichlet(np.full(classes, rng.uniform(0.1, 5)), 100) for _ in range(members)]
+    blendable = Blendable(y, outputs, "logloss")
+    weights = blendable.solve(np.arange(members), row_weights)
+    gradient = -(row_weights / (blendable.columns @ weights)) @ blendable.columns
+    assert_optimal(weights, gradient / row_weights.sum(), 1e-4)
+
+
+def test_absolute_error_weights_match_a_linear_programme():
+    residuals = np.random.default_rng(0).standard_t(2, (80, 4)) * [1, 1, 2, 5]
+    outputs = list(residuals.T[:, :, None])
+    weights = Blendable(np.zeros(80), outputs, "mae").solve(np.arange(4), np.ones(80))
+    bounds = np.block([[residuals, -np.eye(80)], [-residuals, -np.eye(80)]])
+    is_weight = np.arange(84) < 4
+    exact = linprog(~is_weight, bounds, np.zeros(160), [is_weight], [1]).fun
+    assert np.abs(residuals @ weights).sum() == pytest.approx(exact, rel=1e-3)
+
+
+def test_a_ridge_evens_the_weights():
+    outputs = list(np.random.default_rng(0).normal(size=(3, 50, 1)) * [[[1]], [[2]], [[3]]])
+    solve = Blendable(np.zeros(50), outputs, "rmse").solve
+    assert solve(np.arange(3), np.ones(50), 5).std() < solve(np.arange(3), np.ones(50)).std() / 2
+
+
+def test_timid_probabilities_are_sharpened():
+    rng = np.random.default_rng(0)
+    chance = rng.random(5000)
+    timid = np.column_stack([1 - chance, chance]) ** (1 / 1.5)
+    y, timid = (rng.random(5000) < chance).astype(int), timid / timid.sum(axis=1, keepdims=True)
+    assert best_sharpness(y, timid, np.ones(5000)) == pytest.approx(1.5, abs=0.1)
+
+
+def test_cowe_ith_finds_the_best_combination_where_cowe_does_not(make_problem):
+    problem, rng = make_problem(), np.random.default_rng(0)
+    y, (shared, opposed) = problem.scored.y, rng.normal(size=(2, 300))
+    errors = {"a": [shared, 2 * opposed], "b": [1.1 * shared, -2 * opposed], "c": [3 * shared]}
+    trials = [
+        Trial(
+            0,
+            "",
+            Recipe(family, {}),
+            Scores(0, outputs=(y + error + rng.normal(0, 0.1, 300))[:, None]),
+        )
+        for family in errors
+        for error in errors[family]
+    ]
+    pool = Pool(problem, trials, np.ones((1, 300)), Cost())
+    losses = []
+    for members in product([0, 1], [2, 3], [4]):
+        residuals = np.column_stack([pool.outputs[member][:, 0] - y for member in members])
+        losses.append(np.sqrt(np.mean((residuals @ solve_simplex(residuals.T @ residuals)) ** 2)))
+    assert problem.loss(pool.cowe_ith(0).apply(pool.outputs)) == pytest.approx(min(losses))
+    assert problem.loss(pool.cowe(0).apply(pool.outputs)) > 5 * min(losses)

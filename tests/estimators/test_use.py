@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.neighbors import KNeighborsRegressor
+
+import flexemble
+from flexemble import CustomMember, UserError
+from flexemble.ensemble.custom import custom_families
+
+
+def test_a_schedule_given_by_hand_is_fitted_as_it_stands():
+    X, y = load_diabetes(return_X_y=True)
+    schedule = pd.DataFrame({"learning_rate": [0.5] * 3, "max_depth": [2] * 3, "gamma": [2e4] * 3})
+    fitted = flexemble.FlexibleBoosterRegressor(schedule=schedule, n_jobs=1).fit(X, y)
+    plain = xgboost.XGBRegressor(n_estimators=3, learning_rate=0.5, max_depth=2, gamma=2e4)
+    np.testing.assert_allclose(fitted.predict(X), plain.fit(X, y).predict(X), rtol=1e-4)
+    np.testing.assert_allclose(fitted.booster_.inplace_predict(X), fitted.predict(X), rtol=1e-5)
+    assert fitted.schedule_.to_dict("list") == schedule.to_dict("list")
+
+
+def test_a_frame_with_text_and_gaps_keeps_its_labels(make_frame):
+    frame, unseen = make_frame(3), make_frame(3, seed=1)
+    fitted = flexemble.WeightedEnsembleClassifier(trials=4, folds=3, n_jobs=1)
+    fitted.fit(frame.drop(columns="y"), frame.y)
+    assert fitted.score(unseen.drop(columns="y"), unseen.y) > 0.75
+    assert fitted.members_.weight.sum() == pytest.approx(1)
+
+
+def test_any_estimator_can_be_a_member_and_is_tuned():
+    X = np.random.default_rng(0).uniform(size=(300, 2))
+    y = np.sin(9 * X[:, 0]) * np.sin(9 * X[:, 1])
+    member = CustomMember("near", KNeighborsRegressor(), {"n_neighbors": (1, 6)})
+    fitted = flexemble.WeightedEnsembleRegressor(members=[member], trials=1, n_jobs=1).fit(X, y)
+    assert fitted.members_.family.tolist() == ["custom-near"] and fitted.score(X, y) > 0.8
+    with pytest.raises(UserError, match="without pickle"):
+        fitted.model_.save("unused")
+
+
+def test_train_takes_only_members_that_it_can_save():
+    savable = CustomMember("trees", ExtraTreesRegressor(), {"max_depth": [2, 4]})
+    assert list(custom_families([savable], "regression", True)[0]) == ["custom-trees"]
+    refused = {
+        "cannot be saved": CustomMember("near", KNeighborsRegressor()),
+        "no parameter 'depth'": CustomMember("trees", ExtraTreesRegressor(), {"depth": [2]}),
+        "must be a list": CustomMember("trees", ExtraTreesRegressor(), {"max_depth": (4, 2)}),
+        "scikit-learn regressor": CustomMember("text", "forest"),
+    }
+    for message, member in refused.items():
+        with pytest.raises(UserError, match=message):
+            custom_families([member], "regression", True)

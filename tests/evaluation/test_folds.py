@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from flexemble import UserError
+from flexemble.evaluation.folds import find_clusters, forward_folds, shuffled_folds
+
+CODES = st.lists(st.integers(0, 30), min_size=10, max_size=120).map(np.array)
+
+
+@given(CODES.filter(lambda codes: len(set(codes)) > 1), st.integers(2, 8), st.integers(0, 9))
+def test_each_row_is_scored_once_and_no_cluster_is_split(clusters, count, seed):
+    folds = shuffled_folds(np.arange(len(clusters)) % 3, clusters, count, seed)
+    assert sorted(np.concatenate([fold.valid for fold in folds])) == list(range(len(clusters)))
+    for fold in folds:
+        assert len(fold.valid) and len(fold.train) + len(fold.valid) == len(clusters)
+        assert not set(clusters[fold.train]) & set(clusters[fold.valid])
+
+
+def test_a_rare_class_is_spread_over_the_folds():
+    y = np.repeat([0, 1], [95, 5])
+    assert [y[fold.valid].sum() for fold in shuffled_folds(y, np.arange(100), 5, 0)] == [1] * 5
+
+
+@given(CODES.filter(lambda times: len(set(times)) > 8), st.sampled_from([0, 1]))
+def test_time_folds_train_only_on_the_past(times, gap):
+    folds = forward_folds(times, gap, None, 3, 0.5)
+    assert times[folds[-1].valid].max() == times.max()
+    for fold in folds:
+        assert times[fold.train].max() + gap < times[fold.valid].min()
+        assert np.isin(times, times[fold.valid]).sum() == len(fold.valid)
+
+
+def test_one_time_or_one_group_is_refused():
+    with pytest.raises(UserError, match="No later rows"):
+        forward_folds(np.zeros(20), 0, None, 3, 0.5)
+    with pytest.raises(UserError, match="one group"):
+        shuffled_folds(np.arange(20), np.zeros(20, int), 3, 0)
+
+
+def test_copies_share_a_cluster_even_across_groups():
+    hashes = np.array([1, 2, 3, 1, 4, 5, 6, 7])
+    assert np.equal(*find_clusters(hashes, None)[[0, 3]])
+    clusters = find_clusters(hashes, np.arange(8) // 2)
+    assert len(set(clusters[:4])) == 1 and len(set(clusters)) == 3

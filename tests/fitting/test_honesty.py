@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from flexemble import UserError
+
+
+def test_pure_noise_is_not_credited_with_skill(fit_table):
+    scores = []
+    for seed in range(4):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 6)), columns=[*"abcdey"])
+        scores.append(fit_table(frame, metric="r2", trials=8).best.score)
+    assert np.mean(scores) < 0.005
+
+
+@pytest.mark.parametrize("options", [{"trials": 6}, {"trials": 6, "max_trees": 10}])
+def test_a_label_per_group_is_no_skill_once_groups_stay_together(fit_table, options):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(20, 5)).repeat(10, axis=0), columns=[*"abcdy"])
+    frame[[*"abcd"]] += rng.normal(0, 0.01, (200, 4))
+    assert fit_table(frame, metric="r2", **options).best.score > 0.8
+    grouped = frame.assign(patient=np.arange(200) // 10)
+    assert fit_table(grouped, metric="r2", group="patient", **options).best.score < 0.1
+
+
+def test_copies_of_a_row_do_not_flatter_the_score(fit_table):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)), columns=[*"abcy"])
+    assert fit_table(pd.concat([frame] * 3), metric="r2", trials=4).best.score < 0.1
+
+
+def test_rows_in_date_order_are_scored_on_later_rows_and_fitted_through_the_last(fit_table):
+    days = pd.date_range("2024-01-01", periods=300)
+    noise = np.random.default_rng(0).normal(size=(2, 300))
+    frame = pd.DataFrame(
+        {"day": days, "a": noise[0], "y": 10.0 * (np.arange(300) > 280) + noise[1]}
+    )
+    outcome = fit_table(frame, trials=3, max_trees=20)
+    assert outcome.scored_rows.min() >= 150 and outcome.best.score > 2
+    assert outcome.best.model.predict(frame.tail(10)).mean() > 7
+
+
+@pytest.mark.parametrize("options", [{"trials": 6}, {"trials": 6, "max_trees": 20}])
+def test_weights_count_in_fitting_and_scoring(fit_table, options):
+    a = np.random.default_rng(0).normal(size=400)
+    heavy = np.arange(400) % 2 == 0
+    frame = pd.DataFrame({"a": a, "y": np.where(heavy, a, -a), "w": np.where(heavy, 1000, 1)})
+    best = fit_table(frame, weight="w", metric="r2", **options).best
+    assert best.score > 0.9
+    assert best.model.predict({"a": 1.0})[0] == pytest.approx(1, abs=0.2)
+
+
+def test_intervals_cover_widen_with_the_noise_and_stay_non_negative(fit_table):
+    rng = np.random.default_rng(0)
+    a = rng.uniform(0, 5, 6000)
+    frame = pd.DataFrame({"a": a, "y": a * rng.gamma(4, 0.25, 6000)})
+    model, unseen = fit_table(frame[:1500], trials=4).best.model, frame[1500:]
+    lower, upper = model.predict_interval(unseen, 0.9).T
+    assert unseen.y.between(lower, upper).mean() == pytest.approx(0.9, abs=0.025)
+    assert (upper - lower)[unseen.a > 4].mean() > 2.5 * (upper - lower)[unseen.a < 1].mean()
+    assert lower.min() >= 0 and model.predict({"a": -100})[0] >= 0
+    with pytest.raises(UserError, match="too few rows"):
+        model.predict_interval(unseen, 0.99999)

@@ -1,0 +1,106 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import psutil
+import pytest
+
+from flexemble.ensemble.learners import built_in_learners
+from flexemble.search import loop
+from flexemble.search.journal import Journal
+from flexemble.search.loop import Search
+from flexemble.search.optimisers import Cma, RandomSearch, Tpe
+from flexemble.search.space import Range
+from flexemble.search.strategies import Listed, Tuning
+from flexemble.search.trial import Recipe
+from flexemble.search.workers import InlineWorker, ProcessWorkers
+
+SPACE = {"learning_rate": Range(0.05, 1), "max_depth": Range(1, 6, integer=True)}
+
+
+def tuning():
+    optimiser = RandomSearch(2, np.random.default_rng(0))
+    return Tuning("xgboost", SPACE, optimiser, lambda values: {"trees": 2, **values})
+
+
+def inline_search(problem, **settings):
+    workers = InlineWorker()
+    workers.share(problem)
+    return Search(problem, workers, built_in_learners(), **settings)
+
+
+def test_hangs_crashes_and_errors_cost_only_their_own_trials(make_problem):
+    learners = {
+        "hangs": lambda *_: time.sleep(600),
+        "crashes": lambda *_: os.abort(),
+        "raises": lambda *_: 1 / 0,
+        "prior": built_in_learners()["prior"],
+    }
+    problem, before = make_problem(), set(psutil.Process().children())
+    with closing(ProcessWorkers(2, ["flexemble.ensemble.members.targets"])) as workers:
+        workers.share(problem)
+        search = Search(problem, workers, learners, trial_timeout=3)
+        search.run("all", Listed(Recipe(family, {}) for family in learners), 4)
+    hung, crashed, raised, sound = search.trials
+    assert "stopped after 3 s" in hung.error and "worker died" in crashed.error
+    assert "ZeroDivisionError" in raised.error
+    assert search.complete() == [sound]
+    assert set(psutil.Process().children()) == before
+
+
+def test_workers_die_with_a_killed_driver_and_take_the_shared_rows_with_them(tmp_path):
+    script = (
+        "import time; from flexemble.search.workers import ProcessWorkers\n"
+        "workers = ProcessWorkers(2); workers.share('rows')\n"
+        "workers.submit(lambda _: time.sleep(600), 600); print(flush=True); time.sleep(600)"
+    )
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script], stdout=-1, env=environment) as driver:
+        driver.stdout.readline()
+        workers = psutil.Process(driver.pid).children()
+        driver.kill()
+    _, alive = psutil.wait_procs(workers, timeout=10)
+    assert len(workers) == 2 and all(worker.status() == "zombie" for worker in alive)
+    assert not list(tmp_path.glob("flexemble-*"))
+
+
+def test_a_resumed_search_repeats_nothing_and_survives_a_torn_line(make_problem, tmp_path):
+    problem = make_problem()
+    first = inline_search(problem, journal=Journal(tmp_path))
+    first.run("tuning", tuning(), 5)
+    with (tmp_path / "trials.jsonl").open("a") as lines:
+        lines.write('{"format": 1, "num')
+    journal, fresh = Journal(tmp_path), []
+    second = inline_search(problem, journal=journal, trials=journal.read(), on_trial=fresh.append)
+    second.run("tuning", tuning(), 9)
+    assert len(fresh) == 4 and len({trial.recipe.key for trial in journal.read()}) == 9
+    np.testing.assert_array_equal(second.trials[0].scores.outputs, first.trials[0].scores.outputs)
+
+
+def test_kept_predictions_are_bounded_and_the_best_stay(make_problem, monkeypatch):
+    monkeypatch.setattr(loop, "KEPT_OUTPUT_BYTES", 4 * 300 * 4)
+    search = inline_search(make_problem())
+    search.run("tuning", tuning(), 12)
+    kept = sorted(trial.loss for trial in search.complete())
+    assert kept == sorted(trial.loss for trial in search.trials)[:4]
+
+
+def test_a_spent_budget_still_yields_one_trial(make_problem):
+    search = inline_search(make_problem())
+    search.run("tuning", tuning(), deadline=lambda: 0)
+    assert len(search.complete()) == 1
+
+
+@pytest.mark.parametrize(
+    "make", [lambda rng: Tpe(3, rng), lambda rng: Cma([np.full(3, 0.8)], 0.2, rng)]
+)
+def test_guided_optimisers_close_in_on_a_minimum(make):
+    optimiser, losses = make(np.random.default_rng(0)), []
+    for _ in range(100):
+        point = optimiser.ask()
+        losses.append(float(np.sum((point - 0.2) ** 2)))
+        optimiser.tell(point, losses[-1])
+    assert np.median(losses[-30:]) < np.median(losses[:20]) / 2
