@@ -19,7 +19,7 @@ from flexemble import Options
 from flexemble.ensemble.learners import start_fit
 from flexemble.ensemble.teacher import teach
 from flexemble.evaluation.scoring import cross_validate
-from flexemble.fitting.booster_plans import LESSON_ROWS
+from flexemble.fitting.lessons import LESSON_ROWS
 from flexemble.fitting.validation import validate
 from flexemble.tables import load_training_table
 
@@ -29,7 +29,7 @@ SHARES = {"thesis": 1 / 50, "optuna": 1 / 3}
 
 def fresh_loss(table, family, params, seed):
     options = Options.parse(target=table.target, task=table.task, folds=5, seed=1000 + seed)
-    problem = validate(load_training_table(table.frame, options), options, 1).problem
+    problem = validate(load_training_table(table.frame, options), options, core_seconds=120).problem
     if params.get("teaching"):
         lessons = (teach(problem, fold, LESSON_ROWS, np.inf) for fold in range(5))
         folds = (

@@ -3,6 +3,14 @@ import os
 # Before numpy loads. On tiny tables, BLAS threads only fight the other test processes.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -84,3 +92,49 @@ def make_frame():
         return frame.assign(y=y)
 
     return make
+
+
+@contextmanager
+def _server(module, *arguments, folder, **variables):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = folder / "server.log"
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FLEXEMBLE_")}
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", module, "serve", *map(str, arguments), "--port", str(port)],
+            cwd=folder,
+            env=inherited | {"BENTOML_DO_NOT_TRACK": "true"} | variables,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        url = f"http://127.0.0.1:{port}"
+        reuse = httpx.Limits(keepalive_expiry=2)  # The server closes idle connections after 5 s.
+        with httpx.Client(base_url=url, timeout=120, limits=reuse, trust_env=False) as client:
+            client.process, client.log = process, log
+            deadline = time.monotonic() + 180
+            while True:
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                try:
+                    client.get("/readyz").raise_for_status()
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.1)
+            yield client
+    finally:
+        process.send_signal(signal.SIGINT)
+        process.wait(60)
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """`with start_server("flexemble", MODEL, folder=...) as client`. Keywords are variables."""
+    return _server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """Keeps unfinished runs' folders out of the real home."""
+    os.environ["FLEXEMBLE_HOME"] = str(tmp_path_factory.mktemp("home"))

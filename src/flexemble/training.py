@@ -15,11 +15,12 @@ from .errors import UserError
 from .evaluation.metrics import find_metric
 from .fitting import Fitter
 from .options import Options
+from .options.config import read_config
 from .records import Outcome
 from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
-from .reporting.result import Result, lookalike_notes, opening_text
-from .tables import TrainingTable, load_test_table, load_training_table
+from .reporting.result import Result, lookalike_notes
+from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tracking import keys, layout, resuming
 from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
 from .tracking.pairing import MOST_ROWS
@@ -44,7 +45,10 @@ def train(data: Any, target: str | None = None, **options: Any) -> Result:
     `data` is a file's path, or a pandas or Polars frame. The keywords are the fields of `Options`,
     which are the flags of `flexemble train`. Raises UserError for a mistake in either.
     """
-    result = run_training(data, {"target": target, **options})
+    given = {
+        key: value for key, value in {"target": target, **options}.items() if value is not None
+    }
+    result = run_training(data, {**read_config(given.pop("config", None)), **given})
     print(result, file=sys.stderr)
     return result
 
@@ -152,7 +156,7 @@ class _Training:
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
         reserve = self.spent + self._reserve(client)
         metric = find_metric(options.metric, table.target).name
-        print(opening_text(table, metric, work.run_id), *self.notes, sep="\n", file=sys.stderr)
+        print(f"{summarise(table)}\nRun {work.run_id}, scored by {metric}.", file=sys.stderr)
         if self.test is not None:
             self._note(*(f"Test table: {note}" for note in self.test.notes))
         return reserve

@@ -9,7 +9,7 @@ from flexemble.ensemble.members.views import flat_view
 from flexemble.ensemble.portfolio import Portfolio
 from flexemble.ensemble.teacher import teach
 from flexemble.evaluation.metrics import find_metric
-from flexemble.export.checked import export
+from flexemble.evaluation.saving import export
 from flexemble.search.trial import Recipe
 
 PUBLISHED = [

@@ -1,14 +1,7 @@
 """Small hand-made models over every kind of column, and real servers on loopback."""
 
-import os
-import signal
-import socket
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
-import httpx
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
@@ -87,46 +80,6 @@ def rows():
         (-1e30, "never seen", True, "1901-01-01", "日本語"),
     ]
     return [dict(zip(names, row, strict=True)) for row in cells]
-
-
-@contextmanager
-def _server(module, *arguments, folder, **variables):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    log = folder / "server.log"
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FLEXEMBLE_")}
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-m", module, "serve", *map(str, arguments), "--port", str(port)],
-            cwd=folder,
-            env=inherited | {"BENTOML_DO_NOT_TRACK": "true"} | variables,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        url = f"http://127.0.0.1:{port}"
-        reuse = httpx.Limits(keepalive_expiry=2)  # The server closes idle connections after 5 s.
-        with httpx.Client(base_url=url, timeout=120, limits=reuse, trust_env=False) as client:
-            client.process, client.log = process, log
-            deadline = time.monotonic() + 180
-            while True:
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                try:
-                    client.get("/readyz").raise_for_status()
-                    break
-                except httpx.TransportError:
-                    time.sleep(0.1)
-            yield client
-    finally:
-        process.send_signal(signal.SIGINT)
-        process.wait(60)
-
-
-@pytest.fixture(scope="session")
-def start_server():
-    """`with start_server("flexemble", MODEL, folder=...) as client`. Keywords are variables."""
-    return _server
 
 
 @pytest.fixture(scope="session")

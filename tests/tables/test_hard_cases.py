@@ -2,7 +2,6 @@
 
 import csv
 import json
-import runpy
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,9 +33,8 @@ def store(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def everywhere(store):
+def everywhere(store, start_server):
     """Train, and check that each interface predicts `new` alike. One server follows the alias."""
-    start_server = runpy.run_path(Path(__file__).parents[1] / "serving/conftest.py")["_server"]
     servers = []
 
     def serve(version):

@@ -131,7 +131,9 @@ class BoosterFit(Fit):
             start = np.array([0.5]) if published else rows.prior[1:]
             settings["objective"] = "binary:logistic"
         else:
-            start = rows.target.standardise(np.array([0.5])) if published else rows.prior
+            start = rows.target.standardise(np.array([0.5]))
+            # From so far off, as with a target around 1e-9, a few trees would never arrive.
+            start = start if published and abs(start[0]) < 10 else rows.prior
             settings["objective"] = self.params.get("objective", "reg:squarederror")
         return {**settings, "base_score": str(start.tolist())}
 

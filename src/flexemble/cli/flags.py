@@ -1,13 +1,11 @@
 """Command-line flags, generated from a group of options so that each is declared once."""
 
 import argparse
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
-
-import yaml
 
 from ..errors import UserError
 from ..options.base import OptionGroup
+from ..options.config import read_config
 
 
 def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None:
@@ -30,7 +28,7 @@ def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None
 
 def read_flags(arguments: argparse.Namespace, group: type[OptionGroup]) -> dict[str, Any]:
     """The options given, as keywords. An empty value is not given: MLproject passes those."""
-    values = _read_config(arguments.config) if arguments.config else {}
+    values = read_config(arguments.config)
     for name, field in group.model_fields.items():
         value = getattr(arguments, name, None)
         if isinstance(value, list):
@@ -46,13 +44,3 @@ def _pair(text: str) -> tuple[str, str | list[str]]:
     if not equals:
         raise UserError(f"Expected NAME=VALUE, not {text!r}.")
     return key, value.split(":") if ":" in value else value
-
-
-def _read_config(path: str) -> dict[str, Any]:
-    try:
-        config = yaml.safe_load(Path(path).read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read the options in {path}: {error}") from error
-    if not isinstance(config, dict | None):
-        raise UserError(f"{path} must hold `option: value` lines.")
-    return {str(key).replace("-", "_"): value for key, value in (config or {}).items()}

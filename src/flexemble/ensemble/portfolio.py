@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..evaluation.fit import Params
 from ..evaluation.problem import Problem
 from ..search.space import Choice, Range, Space
 from ..search.trial import Recipe
@@ -57,7 +60,7 @@ SPACES: dict[str, Space] = {
     "kernel": {
         "sharpness": Range(0.4, 4, log=True),
         "noise": Range(0.1, 10, log=True),
-        "view": Choice(("linear", "robust", "quantile")),
+        "view": Choice(("linear", "robust", "quantile", "both")),
         "pairs": Choice((0, 6)),
     },
     "network": {
@@ -97,26 +100,30 @@ class Portfolio:
         small, narrow = len(rows) <= SMALL_ROWS, len(rows.levels) <= 300
         root = {"power": 0.5} if self.rootable else {}
         leaves = 12 if small else 31
+        kernel = narrow and self._kernel(view="both", **root)
+        forest = self._forest(extra=True, max_features=0.5, min_samples_leaf=1, pairs=6)
         listed = [
-            self._lightgbm(0.06, leaves, 5 if small else 10, pairs=12, **root),
+            self._lightgbm(0.07, leaves, 5 if small else 10, pairs=12, **root),
             self._linear("linear", view="linear", C=1.0),
-            self._boosted("xgboost", learning_rate=0.08, max_depth=4 if small else 6),
-            narrow and self._kernel(view="robust", **root),
+            self._boosted("xgboost", learning_rate=0.09, max_depth=4 if small else 6),
+            self._boosted("flexible", learning_rate=[0.16, 0.08], max_depth=[2, 7], trees=100),
             Recipe("prior", {}),
+            small and kernel,
+            self._network(view="hinges", learning_rate=0.012 if small else 0.005),
             narrow and self._linear("spline", view="hinges", C=0.3, knots=12),
-            self._boosted("flexible", learning_rate=[0.15, 0.06], max_depth=[2, 7], trees=120),
-            self._catboost(0.1, 6, pairs=0),
-            self._forest(extra=True, max_features=0.6, min_samples_leaf=1, pairs=12),
-            self._lightgbm(0.08, 2 * leaves, 3, extra_trees=True, feature_fraction=0.8, pairs=6),
-            self._network(view="robust" if small else "hinges"),
+            self._catboost(0.12, 6, pairs=6),
+            small and forest,
+            self._network(view="robust", learning_rate=0.012 if small else 0.006, **root),
             self._lightgbm(0.12, 5, 5, max_bin=1023, feature_fraction=0.4, pairs=0),
-            narrow and self._kernel(view="linear", sharpness=1.5, pairs=6),
-            self._catboost(0.08, 4 if small else 7, pairs=12, **root),
+            self._lightgbm(0.08, 2 * leaves, 3, extra_trees=True, feature_fraction=0.8, pairs=6),
+            not small and forest,
+            narrow and self._kernel(view="linear", pairs=6) if small else kernel,
             small and self._network(view="robust", iterations=300, width=32, decay=0.1),
+            self._catboost(0.09, 4 if small else 7, pairs=0, **root),
+            self._lightgbm(0.05, 3 * leaves, 10, feature_fraction=0.3, one_hot=True, pairs=24),
             self._forest(extra=False, max_features=0.3, min_samples_leaf=4, pairs=0),
-            narrow and self._kernel(view="quantile"),
-            self._lightgbm(0.04, 4 * leaves, 10, feature_fraction=0.4, one_hot=True, pairs=24),
-            self._network(view="hinges" if small else "quantile", **root),
+            narrow and self._kernel(view="robust", sharpness=2.0, pairs=6),
+            self._network(view="hinges", width=128, knots=24, pairs=6, learning_rate=0.003, **root),
         ]
         return [recipe for recipe in listed if recipe]
 
@@ -131,31 +138,36 @@ class Portfolio:
     def _rate(self, rate: float) -> float:
         return min(rate * self.haste, 0.5)
 
-    def _robust(self, **choice: str) -> dict[str, str]:
-        return choice if self.problem.metric.name == "mae" else {}
+    @property
+    def _bins(self) -> int:
+        """On few rows, scanning the bins costs more than filling them."""
+        return 63 if len(self.problem.rows) <= SMALL_ROWS else 255
 
     def _boosted(self, family: str, learning_rate: float | list[float], **params: object) -> Recipe:
-        listed = isinstance(learning_rate, list)
-        rates = [self._rate(r) for r in learning_rate] if listed else self._rate(learning_rate)  # type: ignore
+        rates = np.vectorize(self._rate)(learning_rate).tolist()
         sampling = {"subsample": 0.85, "colsample_bytree": 0.6}
-        penalties = {"min_child_weight": 1.0, "reg_lambda": 1.0}
-        fixed = {"stop": True, "trees": 1, "learning_rate": rates}
+        penalties = {
+            "min_child_weight": 0.3 if self.problem.rows.classes else 1.0,
+            "reg_lambda": 1.0,
+        }
+        fixed = {"stop": True, "trees": 1, "learning_rate": rates, "max_bin": self._bins + 1}
         return Recipe(family, {**fixed, **sampling, **penalties, **params})
 
     def _lightgbm(self, rate: float, leaves: int, least: int, **params: object) -> Recipe:
         shape = {"learning_rate": self._rate(rate), "num_leaves": leaves, "min_data_in_leaf": least}
         sampling = {"feature_fraction": 0.5, "bagging_fraction": 0.85, "lambda_l2": 1.0}
-        plain = {"extra_trees": False, "one_hot": False, **self._robust(objective="l1")}
+        plain: Params = {"extra_trees": False, "one_hot": False, "max_bin": self._bins}
+        if self.problem.metric.name == "mae":
+            plain["objective"] = "l1"
         return Recipe("lightgbm", {**shape, **sampling, **plain, **params})
 
     def _catboost(self, rate: float, depth: int, **params: object) -> Recipe:
         shape = {"learning_rate": self._rate(rate), "depth": depth, "l2_leaf_reg": 3.0}
-        borders = 48 if len(self.problem.rows) <= SMALL_ROWS else 254
-        sampling = {"border_count": borders, "rsm": 0.5, "random_strength": 1.0}
+        sampling = {"border_count": min(self._bins, 254), "rsm": 0.5, "random_strength": 1.0}
         return Recipe("catboost", {**shape, **sampling, **params})
 
     def _forest(self, **params: object) -> Recipe:
-        return Recipe("forest", {"n_estimators": 80, "rows": 30_000, **params})
+        return Recipe("forest", {"n_estimators": 60, "rows": 30_000, **params})
 
     def _linear(self, family: str, **params: object) -> Recipe:
         if not self.problem.rows.classes:
@@ -167,5 +179,5 @@ class Portfolio:
         return Recipe("kernel", {"centres": 1000, "rows": 20_000, **defaults, **params})
 
     def _network(self, **params: object) -> Recipe:
-        shape = {"width": 64, "layers": 2, "decay": 0.05, "learning_rate": 0.005, "rows": 200_000}
+        shape = {"width": 64, "layers": 2, "decay": 0.1, "learning_rate": 0.005, "rows": 200_000}
         return Recipe("network", {**shape, **params})

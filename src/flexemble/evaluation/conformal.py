@@ -9,6 +9,7 @@ from ..model import Interval, Member
 from ..model.interval import expected_errors, spread_inputs
 from .fit import Learner
 from .problem import Problem, Rows
+from .saving import export
 
 COVERAGES = (*np.round(np.arange(0.05, 0.79, 0.05), 2), *np.round(np.arange(0.8, 0.995, 0.01), 2))
 COVERAGES += (0.995, 0.999)
@@ -20,8 +21,6 @@ def fit_spread(
     problem: Problem, booster: Learner, outputs: np.ndarray
 ) -> tuple[Member, np.ndarray]:
     """A small model of the error's size, and its cross-fitted values for the scored rows."""
-    from ..export.checked import export
-
     scored = problem.scored
     errors = np.abs(scored.y - outputs[:, 0])
     errors = np.minimum(errors, np.quantile(errors, 0.99))

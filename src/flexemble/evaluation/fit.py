@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ..export.graph import Graph
+from ..model import Predictor
 from .problem import Rows
-
-if TYPE_CHECKING:
-    from ..export.graph import Graph
-    from ..model import Predictor
 
 Params = dict[str, Any]
 
@@ -36,14 +34,14 @@ class Fit(ABC):
         """Standardised values (rows, 1) or probabilities (rows, classes), by the library."""
 
     @abstractmethod
-    def write(self, graph: "Graph") -> str:
+    def write(self, graph: Graph) -> str:
         """Add the same function to `graph`, and name its output."""
 
     def native(self) -> bytes | None:
         """The model in XGBoost's own format, if it is a booster."""
         return None
 
-    def unsaved(self) -> "Predictor | None":
+    def unsaved(self) -> Predictor | None:
         """The fitted object itself, for a learner that is to be used without being saved."""
         return None
 

@@ -32,10 +32,12 @@ def cross_validate(
     seconds: float = np.inf,
     rival: tuple[float, ...] = (),
     admit: Callable[[Fit], bool] = lambda fit: True,
+    insist: bool = False,
 ) -> Scores:
     """Score a configuration, giving up when `seconds` pass or it trails `rival`'s fold losses.
 
     `admit` is shown the first fold's model as it grows, and stops the growth by refusing it.
+    With `insist`, time may end the growth early, but every fold is scored.
     """
     deadline = monotonic() + seconds
     fits = [learner(params, train, problem.seed) for train, _ in problem.splits]
@@ -51,7 +53,8 @@ def cross_validate(
         parts.append(fit.predict(valid))
         if not fits:
             break
-        if started + (monotonic() - started) * len(problem.folds) / len(parts) > deadline:
+        projected = started + (monotonic() - started) * len(problem.folds) / len(parts)
+        if projected > deadline and not insist:
             return Scores(np.inf)
         if rival:
             losses = problem.fold_losses(np.concatenate(parts))

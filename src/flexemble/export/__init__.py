@@ -1,1 +1,1 @@
-"""Writing fitted learners as ONNX graphs, and checking them against their libraries."""
+"""Writing fitted learners as ONNX graphs."""

@@ -28,7 +28,11 @@ def _write_linear(graph: Graph, inputs: str, model: Any) -> str:
 
 
 def write_layers(
-    graph: Graph, value: str, layers: list[tuple[np.ndarray, np.ndarray]], activation: str, classes: int
+    graph: Graph,
+    value: str,
+    layers: list[tuple[np.ndarray, np.ndarray]],
+    activation: str,
+    classes: int,
 ) -> str:
     for depth, (weights, bias) in enumerate(layers):
         value = graph.op(_ACTIVATIONS[activation], value) if depth else value

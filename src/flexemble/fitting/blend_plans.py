@@ -1,6 +1,7 @@
 """The plans that end in a blend: the default ensemble, COWE and COWE-ITH."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,12 +56,15 @@ def ensemble_plan(
     ensemble = Entry("ensemble", _MEMBERS, Pool.ensemble)
     if options.method != "auto":
         return [ensemble]
+    # A family that earns no weight is not worth a final fit just to join the comparisons.
+    families = present.families()
+    compared = [replace(e, admits=lambda t: t.recipe.family in families) for e in COMPARISONS]
     boosters = [tuned("flexible"), tuned("xgboost")]
     return [
         ensemble,
         *boosters,
         Entry("untuned", lambda t: t.recipe.key == plain.key),
-        *COMPARISONS,
+        *compared,
     ]
 
 
@@ -80,11 +84,18 @@ class _Present:
             self._weights, self._count = [(t, w) for t, w in pairs if w], len(trials)
         return self._weights
 
+    def families(self) -> set[str]:
+        return {"xgboost", "flexible", *(trial.recipe.family for trial, _ in self.weights())}
+
     def refit_seconds(self, comparisons: bool) -> float:
         """The time that fitting the leaderboard's members on every row would take."""
         needed = {trial.number: trial for trial, _ in self.weights()}
         if comparisons:
-            ranked = sorted(self._search.complete(), key=lambda trial: -trial.loss)
+            families, trials = self.families(), self._search.complete()
+            needed.update({trial.number: trial for trial in trials[:1]})  # The untuned booster.
+            ranked = sorted(
+                (t for t in trials if t.recipe.family in families), key=lambda t: -t.loss
+            )
             needed.update({t.number: t for t in {t.recipe.family: t for t in ranked}.values()})
         seconds = np.array([0, *map(self._search.refit_seconds, needed.values())])
         return max(seconds.max(), (seconds + 0.15).sum() / self._search.workers.count)

@@ -1,8 +1,6 @@
 """The plans that end in one booster: the thesis's three searches, and our own."""
 
-from dataclasses import replace
 from functools import partial
-from time import monotonic
 
 import numpy as np
 
@@ -14,18 +12,12 @@ from ..boosting.searches import (
     published,
 )
 from ..boosting.spaces import SCENARIOS, rounded, thesis_ranges, user_ranges
-from ..evaluation.problem import Lesson, Problem, Rows
+from ..evaluation.problem import Rows
 from ..options import SearchOptions
-from ..search.loop import Search
-from ..search.workers import JobError
+from .lessons import give_lessons
 from .plan import Budget, Entry, of_stage, untuned
-from .validation import fit_seconds
 
 PUBLISHED = ("traditional", "holistic", "incremental")
-LESSON_ROWS = 10_000
-MOST_TAUGHT_ROWS = 30_000  # Past this, a small booster has all the rows that it can use.
-TEACHING_SHARE = 0.65  # Of the time left, at most.
-LEAST_TAUGHT_TRIALS = 20  # The teachers cost more than a few trials do.
 BYTES_PER_LEAF = 110  # In the ONNX and XGBoost files together.
 
 
@@ -72,9 +64,7 @@ def booster_plan(budget: Budget, options: SearchOptions) -> list[Entry]:
     traditional = own_traditional(space, rng, search.limit)
     budget.spend("traditional", traditional, 0.15)
     without = set(options.without)
-    seconds = None if options.trials else (budget.end() - monotonic()) * TEACHING_SHARE
-    few = (options.trials or np.inf) < LEAST_TAUGHT_TRIALS
-    if few or "teacher" in without or not give_lessons(search, seconds):
+    if "teacher" in without or not give_lessons(budget, options.trials):
         without.add("teacher")
     start, metric = (
         traditional.best.recipe.params if traditional.best else {},
@@ -95,37 +85,3 @@ def incremental(budget: Budget, space: BoosterSpace, sampler: str, rng: np.rando
         budget.spend(f"incremental-{trees}", tuning, 1 / (space.trees - trees + 1))
         frozen = tuning.best.recipe.params if tuning.best else frozen
     return f"incremental-{space.trees}"
-
-
-def give_lessons(search: Search, seconds: float | None) -> bool:
-    """Give each fold, and the final fit, a teacher's lesson, unless that would take too long."""
-    problem, workers = search.problem, search.workers
-    folds = [None, *range(len(problem.folds))]
-    each = seconds * workers.count / len(folds) if seconds is not None else np.inf
-    if (
-        search.interrupted
-        or len(problem.rows) > MOST_TAUGHT_ROWS
-        or each < 3 * fit_seconds(problem.rows)
-    ):
-        return False
-    jobs = [partial(_teach, fold=fold, seconds=each) for fold in folds]
-    futures = [workers.submit(job, min(search.trial_timeout, 2 * each + 2)) for job in jobs]
-    try:
-        final, *lessons = [future.result() for future in futures]
-    except JobError:
-        search.drop(futures)
-        return False
-    except KeyboardInterrupt:
-        search.interrupted = True
-        search.drop(futures)
-        return False
-    taught = [replace(f, lesson=lesson) for f, lesson in zip(problem.folds, lessons, strict=True)]
-    search.problem = replace(problem, rows=replace(problem.rows, lesson=final), folds=tuple(taught))
-    workers.share(search.problem)
-    return True
-
-
-def _teach(problem: Problem, fold: int | None, seconds: float) -> Lesson:
-    from ..ensemble.teacher import teach  # Imports the libraries, which only workers should.
-
-    return teach(problem, fold, LESSON_ROWS, seconds)

@@ -29,7 +29,7 @@ from .device import require_device
 from .limits import member_limit
 from .plan import Budget, Entry, of_stage
 from .progress import Progress
-from .validation import validate
+from .validation import effort, validate
 
 ESTIMATE_SECONDS = 0.5  # Kept back for choosing, estimating and assembling the candidates.
 
@@ -47,6 +47,7 @@ class Fitter:
     def __enter__(self) -> Self:
         self._started = monotonic()
         self._workers = start_workers(self.options, inline=self._standalone)
+        self._effort = effort(self.options, self._workers.count)
         # The workers have the cores, so idle BLAS threads here would only spin against them.
         self._threads = threadpool_limits(1, "blas")
         return self
@@ -64,7 +65,7 @@ class Fitter:
         options = self.options
         find_metric(options.metric, table.target)
         self._custom = custom_families(options.members, table.target.task, not self._standalone)
-        self._validation = validate(table, options, self._workers.count)
+        self._validation = validate(table, options, self._effort)
         booster_space(options, self._validation.problem.rows)
         if options.device != "cpu":
             self._workers.share(self._validation.problem)
@@ -82,9 +83,12 @@ class Fitter:
         """Search, leaving `reserve` seconds of the budget unspent; or fit only `schedule`."""
         if getattr(self, "_checked", None) is not table:
             self.check(table)
-        options, problem = self.options, self._validation.problem
+        options, kept = self.options, Journal(journal) if journal else None
+        # A run that is resumed with more time or cores must keep the folds that it began with.
+        if kept and (first := kept.remember("effort", self._effort)) != self._effort:
+            self._validation = validate(table, options, first)
+        problem = self._validation.problem
         limit = Cost(options.max_size or np.inf, options.max_latency_ms or np.inf)
-        kept = Journal(journal) if journal else None
         earlier = kept.read() if kept else []
         # A resumed run's clock goes on from its last trial.
         started = min([self._started, *(monotonic() - trial.finished_at for trial in earlier)])
@@ -143,7 +147,7 @@ def start_workers(options: SearchOptions, inline: bool = False) -> Workers:
     count = options.jobs or joblib.cpu_count()  # Which heeds a container's limit.
     if inline and count == 1:
         return InlineWorker()
-    modules = ["search.trial", "export.checked", "boosting.polished"]
+    modules = ["search.trial", "boosting.polished"]
     if not options.wants_booster:
         modules += [f"ensemble.members.{name}" for name in ("lightgbm", "kernel", "network")]
     return ProcessWorkers(count, [f"flexemble.{module}" for module in modules])

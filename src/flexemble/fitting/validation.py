@@ -11,7 +11,8 @@ from ..options import SearchOptions
 from ..tables import TrainingTable
 
 WANTED_FITS = 22  # Typical boosting trials that the budget should hold.
-LEAST_SCORED_ROWS = 4000
+OVERHEAD_SECONDS = 4  # Starting workers and MLflow, and logging.
+LEAST_SCORED_ROWS = 3000
 MOST_SCORED_ROWS = 50_000
 COUNTED_CORE_SECONDS = 120  # Counted trials are sized as a default run on two cores would be.
 
@@ -25,7 +26,7 @@ class Validation:
 
 def fit_seconds(rows: Rows) -> float:
     """A typical boosting fit's time, from the table's shape: no clock decides what is tried."""
-    return rows.margins**0.8 * (0.1 + 1.2e-6 * len(rows) * (len(rows.levels) + 8))
+    return rows.margins**0.5 * (0.1 + 1.2e-6 * len(rows) * (len(rows.levels) + 8))
 
 
 def table_rows(table: TrainingTable) -> Rows:
@@ -35,11 +36,17 @@ def table_rows(table: TrainingTable) -> Rows:
     return Rows(table.features, y, weights / weights.mean(), table.schema.feature_levels, target)
 
 
-def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Validation:
+def effort(options: SearchOptions, workers: int) -> float:
+    """The core-seconds that a search is sized for."""
+    if options.seconds is None:
+        return COUNTED_CORE_SECONDS
+    return max(options.seconds - OVERHEAD_SECONDS, options.seconds / 3) * workers
+
+
+def validate(table: TrainingTable, options: SearchOptions, core_seconds: float) -> Validation:
     rows = table_rows(table)
-    core_seconds = options.seconds * workers if options.seconds else COUNTED_CORE_SECONDS
     affordable = core_seconds / WANTED_FITS / fit_seconds(rows)
-    count = options.folds or (5 if options.wants_booster else int(np.clip(affordable / 2, 5, 10)))
+    count = options.folds or (5 if options.wants_booster else int(np.clip(affordable / 2, 5, 8)))
     needed = max(affordable, count * min(1, LEAST_SCORED_ROWS / len(rows)), 1)
     used = options.folds or min(count, round(needed))
     if not options.folds:
@@ -68,4 +75,4 @@ def validate(table: TrainingTable, options: SearchOptions, workers: int) -> Vali
         description += f", searching on {len(folds[0].train):,} rows"
     metric = find_metric(options.metric, table.target)
     problem = Problem(rows, tuple(folds), clusters, metric, options.seed)
-    return Validation(problem, description, float(np.clip(shortfall**0.7, 1, 2.5)))
+    return Validation(problem, description, float(np.clip(shortfall**0.7, 1, 2)))

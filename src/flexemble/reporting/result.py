@@ -2,14 +2,12 @@
 
 import json
 import shlex
-from collections import Counter
 from dataclasses import dataclass, fields
 from typing import Any
 
 import pandas as pd
 
 from ..model import Model
-from ..tables import TrainingTable
 from .text import figure, leaderboard_text
 
 
@@ -82,14 +80,3 @@ def lookalike_notes(name: str, lookalikes: tuple[str, ...]) -> list[str]:
         f"retraining, give --name {shlex.quote(other)}, so that it challenges that champion."
         for other in lookalikes[:3]
     ]
-
-
-def opening_text(table: TrainingTable, metric: str, run_id: str) -> str:
-    kinds = Counter(column.kind for column in table.schema.columns)
-    columns = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
-    target = table.target
-    task = f"{len(target.classes)} classes" if target.classes else "regression"
-    return (
-        f"Read {len(table.y):,} rows; columns: {columns}.\n"
-        f"Predicting {target.name!r} ({task}), scored by {metric}. Run {run_id}."
-    )

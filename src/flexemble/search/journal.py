@@ -21,6 +21,15 @@ class Journal:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._lines = folder, folder / "trials.jsonl"
 
+    def remember(self, name: str, value: float) -> float:
+        """The value that the run first gave under this name."""
+        path = self._folder / f"{name}.json"
+        if not path.exists():
+            draft = path.with_suffix(".draft")
+            draft.write_text(json.dumps(value))
+            draft.replace(path)
+        return json.loads(path.read_text())
+
     def append(self, trial: Trial) -> None:
         if trial.scores.outputs is not None:
             np.save(self._outputs(trial.number), trial.scores.outputs, allow_pickle=False)

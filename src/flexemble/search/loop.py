@@ -17,6 +17,7 @@ from .workers import JobError, Workers
 BATCH = 8  # Counted trials are proposed this many at a time, however many workers there are.
 KEPT_OUTPUT_BYTES = 256 * 2**20
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
+LEAST_TRIAL_SECONDS = 0.3
 LARGEST_TRIAL_SHARE = 0.15  # Of all workers' time in a stage.
 
 
@@ -86,7 +87,7 @@ class Search:
         while count > 0:
             for _ in range(min(count, BATCH)):
                 if recipe := strategy.ask():
-                    self._submit(stage, recipe, np.inf, pending)
+                    self._submit(stage, recipe, pending)
             if not pending:
                 return
             count -= len(pending)
@@ -104,17 +105,19 @@ class Search:
         span = deadline() - monotonic()
         longest = max(span * min(1, LARGEST_TRIAL_SHARE * self.workers.count), 0)
         while True:
-            recent = [trial.seconds for trial in done[-4:]] or [0]
-            short = bool(done) and max(recent) < SHORT_TRIAL_SECONDS
-            while len(pending) < self.workers.count * (2 if short else 1):
+            short = bool(done) and max(t.seconds for t in done[-4:]) < SHORT_TRIAL_SECONDS
+            passed_over = 0
+            while len(pending) < self.workers.count * (2 if short else 1) and passed_over < BATCH:
                 # A trial that turns out well must be fitted once more, on every row.
-                seconds = min((deadline() - monotonic()) / (1 + self._refit_ratio), longest)
-                obliged = not (done or pending)
-                if seconds <= min(recent) / 2 and not obliged:
+                left = (deadline() - monotonic()) / (1 + self._refit_ratio)
+                insist = not (done or pending)
+                if (left <= 0 and not insist) or not (recipe := strategy.ask()):
                     break
-                if not (recipe := strategy.ask()):
-                    break
-                self._submit(stage, recipe, np.inf if obliged and span < 1 else seconds, pending)
+                if insist or left > _usual_seconds(done, recipe.family) * 0.7:
+                    seconds = max(min(left, longest), LEAST_TRIAL_SECONDS)
+                    self._submit(stage, recipe, pending, seconds, insist)
+                else:
+                    passed_over += 1
             if not pending:
                 return
             for future in wait(pending, return_when=FIRST_COMPLETED).done:
@@ -122,12 +125,17 @@ class Search:
                 strategy.tell(done[-1])
 
     def _submit(
-        self, stage: str, recipe: Recipe, seconds: float, pending: dict[Future, Trial]
+        self,
+        stage: str,
+        recipe: Recipe,
+        pending: dict[Future, Trial],
+        seconds: float = np.inf,
+        insist: bool = False,
     ) -> None:
-        learner = self.learners[recipe.family]
-        job = partial(run_trial, learner=learner, recipe=recipe, seconds=seconds, limit=self.limit)
+        settings = {"seconds": seconds, "insist": insist, "limit": self.limit}
+        job = partial(run_trial, learner=self.learners[recipe.family], recipe=recipe, **settings)
         # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
-        timeout = min(self.trial_timeout, 1.1 * seconds + 1.5 if self._kept else np.inf)
+        timeout = self.trial_timeout if insist else min(self.trial_timeout, 1.1 * seconds + 2)
         trial = Trial(self._numbered, stage, replace(recipe, rival=()))
         pending[self.workers.submit(job, timeout)] = trial
         self._numbered += 1
@@ -163,3 +171,11 @@ class Search:
             worst.scores = replace(worst.scores, outputs=None)
             if self.journal:
                 self.journal.forget_outputs(worst)
+
+
+def _usual_seconds(done: list[Trial], family: str) -> float:
+    """Lately, for this family; for one not yet tried, a cautious guess from the others."""
+    recent = done[-40:]
+    if own := [trial.seconds for trial in recent if trial.recipe.family == family]:
+        return float(np.median(own))
+    return float(np.quantile([trial.seconds for trial in recent] or [0], 0.75))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..evaluation.fit import Cost, Fit, Learner, Params, geometric_checkpoints
 from ..evaluation.problem import Problem
+from ..evaluation.saving import export, measure
 from ..evaluation.scoring import Scores, cross_validate
 from ..model import Predictor
 
@@ -60,7 +61,7 @@ class Strategy(Protocol):
 
 
 def run_trial(
-    problem: Problem, learner: Learner, recipe: Recipe, seconds: float, limit: Cost
+    problem: Problem, learner: Learner, recipe: Recipe, seconds: float, insist: bool, limit: Cost
 ) -> tuple[Scores, Cost | None, float]:
     """A recipe's scores, its cost if there is a limit, and the seconds it took."""
     started = monotonic()
@@ -69,8 +70,6 @@ def run_trial(
     def admit(fit: Fit) -> bool:
         if limit == Cost():
             return True
-        from ..export.checked import export, measure
-
         cost = measure(fit.unsaved() or export(fit), fit.rows.features)
         # More rows grow more leaves.
         cost = Cost(cost.size * problem.growth**0.5, cost.latency_ms)
@@ -78,7 +77,7 @@ def run_trial(
             costs.append(cost)
         return cost.within(limit)
 
-    scores = cross_validate(problem, learner, recipe.params, seconds, recipe.rival, admit)
+    scores = cross_validate(problem, learner, recipe.params, seconds, recipe.rival, admit, insist)
     return scores, costs[-1] if costs else None, monotonic() - started
 
 
@@ -86,8 +85,6 @@ def fit_finally(
     problem: Problem, learner: Learner, params: Params, rounds: int, seconds: float
 ) -> Final:
     """Fit on every row. A learner that grows by rounds stops early if time runs out."""
-    from ..export.checked import export, measure
-
     deadline = monotonic() + seconds
     fit = learner(params, problem.rows, problem.seed)
     if len(fit.checkpoints) == 1:

@@ -113,8 +113,8 @@ class FlatView(View):
 class DenseView(View):
     """For smooth models: no missing values, and comparable scales.
 
-    The mode is "linear" (standardised), "robust" (with outliers drawn in), "quantile", or "hinges"
-    (robust, plus a ramp between each two neighbouring quantiles: a linear spline).
+    The mode is "linear" (standardised), "robust" (with outliers drawn in), "quantile", "both" of
+    those two, or "hinges" (robust, plus a ramp between neighbouring quantiles: a linear spline).
     """
 
     def __init__(self, rows: Rows, mode: str, pairs: int, knots: int) -> None:

@@ -5,10 +5,10 @@ from time import perf_counter
 
 import numpy as np
 
-from ..evaluation.fit import Cost, Fit
-from ..evaluation.problem import Rows
+from ..export.graph import Graph
 from ..model import Member, Predictor
-from .graph import Graph
+from .fit import Cost, Fit
+from .problem import Rows
 
 PROBE_ROWS = 256
 TOLERANCE = 1e-4  # Outputs are of order one, and float32 sums over thousands of trees drift.

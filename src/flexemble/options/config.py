@@ -1,0 +1,20 @@
+"""Options from a YAML file."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import UserError
+
+
+def read_config(path: str | PathLike[str] | None) -> dict[str, Any]:
+    """The file's options as keywords; none if there is no file."""
+    try:
+        config = yaml.safe_load(Path(path).read_bytes()) if path else None
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read the options in {path}: {error}") from error
+    if not isinstance(config, dict | None):
+        raise UserError(f"{path} must hold `option: value` lines.")
+    return {str(key).replace("-", "_"): value for key, value in (config or {}).items()}
