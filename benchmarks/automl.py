@@ -139,7 +139,7 @@ def report(results, budget):
             "on unseen tables": geometric_mean(ratios[ratios.index.isin(UNSEEN)]),
             "wins (target 75%)": f"{(ratios < 1).sum()} of {len(ratios)}",
             "splits": len((ours.loss / theirs.loss).dropna()),
-            "mean seconds, ours / theirs": f"{ours.seconds.mean():.1f} / {theirs.seconds.mean():.1f}",
+            "seconds, ours / theirs": f"{ours.seconds.mean():.1f} / {theirs.seconds.mean():.1f}",
             "one row, times faster": geometric_mean((theirs.one_row_ms / ours.one_row_ms).dropna()),
             "100,000 rows, times faster": geometric_mean(faster) if len(faster) else "",
         }

@@ -70,7 +70,7 @@ def report(results):
             "wins": f"{(ratios < 1).sum()} of {len(ratios)}",
             "splits": len(rows),
             "leaf ratio": geometric_mean((rows.leaves / peer.leaves).dropna()),
-            "seconds, ours / theirs": f"{rows.seconds.mean():.1f} / {peer.seconds[trees].mean():.1f}",
+            "seconds / theirs": f"{rows.seconds.mean():.1f} / {peer.seconds[trees].mean():.1f}",
         }
     print(markdown(pd.DataFrame(summary).T.rename_axis(["search", "trees"])))
     ratios = indexed[indexed.variant == "flexemble"].loss / peer.loss

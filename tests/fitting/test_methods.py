@@ -97,3 +97,16 @@ def test_a_missing_gpu_is_refused(fit_table, make_frame, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     with pytest.raises(UserError, match="finds no cuda device"):
         fit_table(make_frame(), trials=1, max_trees=2, device="cuda", jobs=2)
+
+
+def test_a_teacher_is_given_under_time_order_too(fit_table, make_frame):
+    frame = make_frame(count=150).assign(when=np.arange(150))
+    trials = fit_table(frame, time="when", max_trees=2, trials=20, folds=2).trials
+    assert any(trial.params.get("teaching") for trial in trials)
+
+
+@pytest.mark.parametrize("method", ["traditional", "flexible", "ensemble"])
+def test_the_targets_scale_does_not_decide_whether_it_is_learnt(fit_table, make_frame, method):
+    frame = make_frame()
+    outcome = fit_table(frame.assign(y=frame.y * 1e-9), method=method, trials=6)
+    assert outcome.best.score < 0.7 * outcome.baseline_score

@@ -104,3 +104,12 @@ def test_guided_optimisers_close_in_on_a_minimum(make):
         losses.append(float(np.sum((point - 0.2) ** 2)))
         optimiser.tell(point, losses[-1])
     assert np.median(losses[-30:]) < np.median(losses[:20]) / 2
+
+
+def test_a_resumed_random_search_goes_on_past_its_earlier_draws(make_problem):
+    search = inline_search(make_problem(folds=2))
+    search.run("tuning", tuning(), 40)
+    resumed = tuning()
+    for trial in search.trials:
+        resumed.tell(trial)
+    assert resumed.ask().key not in {trial.recipe.key for trial in search.trials}

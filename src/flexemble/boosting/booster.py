@@ -15,6 +15,9 @@ from ..export.trees import write_trees
 from .schedule import expand
 
 MOST_ROUNDS = 2000
+# With more, splits on sets of levels overfit and bloat the model. Levels are numbered from the
+# commonest, so as numbers they still tell common from rare.
+MOST_LEVELS = 1000
 
 
 class BoosterFit(Fit):
@@ -107,7 +110,7 @@ class BoosterFit(Fit):
 
     @property
     def _kinds(self) -> dict[str, Any]:
-        kinds = ["c" if levels else "q" for levels in self.rows.levels]
+        kinds = ["c" if 0 < levels <= MOST_LEVELS else "q" for levels in self.rows.levels]
         return {"feature_types": kinds, "enable_categorical": True, "nthread": 1}
 
     def _settings(self) -> dict[str, Any]:

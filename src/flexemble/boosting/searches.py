@@ -12,6 +12,7 @@ from ..search.space import Range, Space, point_of
 from ..search.strategies import Tuning
 from .spaces import gather, repeated
 
+_TREE_BYTES, _LEAF_BYTES = 700, 95  # Roughly, in the ONNX and XGBoost files together.
 _RAMPED = ("learning_rate", "max_depth", "colsample_bynode", "reg_lambda")
 _LEVERS = {
     "refit": ("refit", Range(0.01, 300, log=True)),
@@ -25,6 +26,7 @@ class BoosterSpace:
     trees: int
     depth: int
     ranges: dict[str, Range] = field(default_factory=dict)  # Empty leaves the choice to us.
+    margins: int = 1  # Trees in a round.
 
     @property
     def fixed(self) -> Params:
@@ -74,6 +76,14 @@ def _guess(space: BoosterSpace, penalty: float, **changes: float) -> Params:
     return {**shape, **penalties, "subsample": 1, "huber": 0.2, "teaching": 0, **changes}
 
 
+def _shrunk(space: BoosterSpace, guess: Params, limit: Cost, depth: int) -> Params:
+    """The guess at this depth, with as many trees as should fit."""
+    round_bytes = space.margins * (_TREE_BYTES + _LEAF_BYTES * 2**depth)
+    trees = int(np.clip(0.85 * limit.size / round_bytes, 1, space.trees))
+    rate = min(1, guess["learning_rate"] * (guess.get("trees", space.trees) / trees) ** 0.6)
+    return {**guess, "trees": trees, "max_depth": depth, "learning_rate": rate}
+
+
 def _from_guesses(
     family: str,
     space: BoosterSpace,
@@ -83,6 +93,9 @@ def _from_guesses(
     limit: Cost,
 ) -> Tuning:
     """CMA-ES from the best guess, dropping trials that fall behind."""
+    if limit != Cost():  # Then depth is traded against the number of trees.
+        dimensions = {**dimensions, "trees": Range(1, space.trees, log=True, integer=True)}
+        guesses = [_shrunk(space, g, limit, depth) for depth in (4, 2) for g in guesses]
     points = {}
     for guess in guesses:
         values = {k: guess.get(k.partition("/")[0], d.value(0)) for k, d in dimensions.items()}

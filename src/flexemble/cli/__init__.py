@@ -27,8 +27,8 @@ _PRIVATE_BY_DEFAULT = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else list(argv)
+def parse(words: list[str]) -> argparse.Namespace:
+    """Only the command that is named gets imported."""
     parser = argparse.ArgumentParser("flexemble", description="From a table to a served model.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -37,7 +37,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f".{name}", __name__)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    return parser.parse_args(words)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else list(argv))
     for variable, value in _PRIVATE_BY_DEFAULT.items():
         os.environ.setdefault(variable, value)
     try:

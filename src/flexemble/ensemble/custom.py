@@ -1,5 +1,6 @@
 """Users' own estimators as members."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 
@@ -43,4 +44,8 @@ def custom_families(
             raise UserError(f"The member {member.name!r} has no parameter {min(unknown)!r}.")
         learners[family] = partial(CustomFit, estimator, must_save)
         spaces[family] = {k: parse_dimension(k, written) for k, written in member.space.items()}
+        try:
+            json.dumps([vars(dimension) for dimension in spaces[family].values() if must_save])
+        except TypeError as error:
+            raise UserError(f"The space of {member.name!r} cannot be logged: {error}.") from error
     return learners, spaces

@@ -135,6 +135,10 @@ class Portfolio:
             self._network(view="robust", width=24),
         ]
 
+    def _rows(self, most: int) -> int:
+        """A cap on a member's rows, which is lower past 25 features."""
+        return max(most * 25 // max(len(self.problem.rows.levels), 25), 5000)
+
     def _rate(self, rate: float) -> float:
         return min(rate * self.haste, 0.5)
 
@@ -167,17 +171,23 @@ class Portfolio:
         return Recipe("catboost", {**shape, **sampling, **params})
 
     def _forest(self, **params: object) -> Recipe:
-        return Recipe("forest", {"n_estimators": 60, "rows": 30_000, **params})
+        return Recipe("forest", {"n_estimators": 60, "rows": self._rows(30_000), **params})
 
     def _linear(self, family: str, **params: object) -> Recipe:
         if not self.problem.rows.classes:
             del params["C"]
-        return Recipe(family, {"pairs": 0, "rows": 50_000, **params})
+        return Recipe(family, {"pairs": 0, "rows": self._rows(50_000), **params})
 
     def _kernel(self, **params: object) -> Recipe:
         defaults = {"sharpness": 1.0, "noise": 1.0, "pairs": 0}
-        return Recipe("kernel", {"centres": 1000, "rows": 20_000, **defaults, **params})
+        return Recipe("kernel", {"centres": 1000, "rows": self._rows(20_000), **defaults, **params})
 
     def _network(self, **params: object) -> Recipe:
-        shape = {"width": 64, "layers": 2, "decay": 0.1, "learning_rate": 0.005, "rows": 200_000}
+        shape = {
+            "width": 64,
+            "layers": 2,
+            "decay": 0.1,
+            "learning_rate": 0.005,
+            "rows": self._rows(200_000),
+        }
         return Recipe("network", {**shape, **params})

@@ -23,12 +23,12 @@ def teach(problem: Problem, fold: int | None, count: int, seconds: float) -> Les
     deadline = monotonic() + seconds
     positions = np.arange(len(problem.rows)) if fold is None else problem.folds[fold].train
     rows, clusters = problem.rows.take(positions), problem.clusters[positions]
-    folds = shuffled_folds(rows.y, clusters, 5, problem.seed)[: 1 if len(rows) > 600 else 2]
+    folds = shuffled_folds(rows.y, clusters, 5, problem.seed, 1 if len(rows) > 600 else 2)
     inner = Problem(rows, tuple(folds), clusters, problem.smooth_metric, problem.seed)
     first = {recipe.family: recipe for recipe in reversed(Portfolio(inner, haste=1.5).recipes())}
     scored = []
     for recipe in (first[family] for family in TEACHERS if family in first):
-        if not scored or deadline - monotonic() > seconds / 2:
+        if not scored or deadline - monotonic() >= seconds / 2:
             learner = partial(start_fit, recipe.family)
             scored.append((learner, recipe.params, cross_validate(inner, learner, recipe.params)))
 

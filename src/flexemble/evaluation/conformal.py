@@ -26,7 +26,8 @@ def fit_spread(
     errors = np.minimum(errors, np.quantile(errors, 0.99))
     errors = errors / (errors.mean() or 1)
     inputs = spread_inputs(scored.features, outputs)
-    rows = Rows(inputs, errors, scored.weights, (*scored.levels, 0), Target("error"))
+    # Categories count as numbers here: splits on sets of levels would make it large.
+    rows = Rows(inputs, errors, scored.weights, (0,) * inputs.shape[1], Target("error"))
     params = {**_SPREAD, "min_child_weight": max(20, len(rows) // 200)}
 
     def fitted(rows: Rows) -> Member:

@@ -33,8 +33,10 @@ def find_clusters(row_hashes: np.ndarray, groups: np.ndarray | None) -> np.ndarr
     return merged[groups] if merged_count > count / 2 else groups
 
 
-def shuffled_folds(y: np.ndarray, clusters: np.ndarray, count: int, seed: int) -> list[Fold]:
-    """Folds of whole clusters, stratified by the target."""
+def shuffled_folds(
+    y: np.ndarray, clusters: np.ndarray, count: int, seed: int, most: int | None = None
+) -> list[Fold]:
+    """Folds of whole clusters, stratified by the target: all `count`, or the first `most`."""
     rng = np.random.default_rng(seed)
     _, first_rows, codes, sizes = np.unique(
         clusters, return_index=True, return_inverse=True, return_counts=True
@@ -52,7 +54,7 @@ def shuffled_folds(y: np.ndarray, clusters: np.ndarray, count: int, seed: int) -
         for cluster in order[np.argsort(-sizes[order], kind="stable")]:
             assigned[cluster] = loads.argmin()
             loads[assigned[cluster]] += sizes[cluster]
-    held_out = [assigned[codes] == fold for fold in range(count)]
+    held_out = [assigned[codes] == fold for fold in range(count)[:most]]
     return [Fold(np.flatnonzero(~held), np.flatnonzero(held)) for held in held_out]
 
 
@@ -77,4 +79,6 @@ def forward_folds(
 
 
 def time_clusters(times: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.quantile(times[scored], np.linspace(0, 1, TIME_BLOCKS)), times)
+    cuts = np.quantile(times[scored], np.linspace(0, 1, TIME_BLOCKS))
+    earlier = np.quantile(times[times <= cuts[0]], np.linspace(0, 1, TIME_BLOCKS))
+    return np.searchsorted(np.union1d(earlier, cuts), times)

@@ -11,7 +11,7 @@ from .fit import Fit, Learner, Params
 from .problem import Problem
 
 # The share of the loss that a checkpoint must gain: a little, and more for each tree it adds.
-MIN_GAIN, MIN_GAIN_PER_TREE = 3e-4, 1.5e-5
+MIN_GAIN, MIN_GAIN_PER_TREE, MOST_MIN_GAIN = 3e-4, 2e-5, 0.03
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ def _grow_in_step(
         outputs = np.concatenate([fit.predict(valid) for fit, (_, valid) in pairs])
         pace, grown = (monotonic() - started) / (rounds - previous), rounds
         losses = problem.smooth_metric.losses(scored.y, outputs, judges)
-        worthwhile = MIN_GAIN + MIN_GAIN_PER_TREE * (rounds - previous) * scored.margins**2
-        gains = (losses < best * (1 - min(worthwhile, 0.2))) & (misses < fits[0].patience)
+        worthwhile = MIN_GAIN + MIN_GAIN_PER_TREE * (rounds - previous) * scored.margins
+        gains = (losses < best * (1 - min(worthwhile, MOST_MIN_GAIN))) & (misses < fits[0].patience)
         best, misses = np.where(gains, losses, best), np.where(gains, 0, misses + 1)
         kept = outputs if kept is None else kept
         for gain, block in zip(gains, blocks, strict=False):

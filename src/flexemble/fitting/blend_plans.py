@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from ..ensemble.choices import Pool
 from ..ensemble.paper import CONFIGURATIONS, MIXED, PaperSearch
 from ..ensemble.portfolio import Portfolio
@@ -16,6 +14,7 @@ from ..search.space import Space
 from ..search.trial import Recipe, Trial
 from .plan import Budget, Entry, of_stage, untuned
 
+COMPARISON_SHARE = 0.12  # Of the budget, at most, for final fits that the ensemble does not need.
 _MEMBERS = of_stage("members")
 COMPARISONS = [
     Entry("cowe-ith", _MEMBERS, Pool.cowe_ith),
@@ -41,9 +40,10 @@ def ensemble_plan(
         first[1:1] = portfolio.frugal_recipes()
     first[:0] = [Recipe(family, {}) for family in custom]
     if options.method == "auto":
-        first.insert(0, plain)
+        first.insert(1, plain)  # After one that can stop early, should the budget be too short.
     present, end = _Present(search), budget.end
-    budget.end = lambda: end() - present.refit_seconds(options.method == "auto")
+    spare = COMPARISON_SHARE * (options.seconds or 0) * (options.method == "auto")
+    budget.end = lambda: end() - present.refit_seconds(plain, spare)
     timed = options.trials is None
     budget.spend(
         "members", MemberSearch(portfolio, first, custom, present.weights, options.max_depth, timed)
@@ -87,15 +87,12 @@ class _Present:
     def families(self) -> set[str]:
         return {"xgboost", "flexible", *(trial.recipe.family for trial, _ in self.weights())}
 
-    def refit_seconds(self, comparisons: bool) -> float:
-        """The time that fitting the leaderboard's members on every row would take."""
-        needed = {trial.number: trial for trial, _ in self.weights()}
-        if comparisons:
-            families, trials = self.families(), self._search.complete()
-            needed.update({trial.number: trial for trial in trials[:1]})  # The untuned booster.
-            ranked = sorted(
-                (t for t in trials if t.recipe.family in families), key=lambda t: -t.loss
-            )
-            needed.update({t.number: t for t in {t.recipe.family: t for t in ranked}.values()})
-        seconds = np.array([0, *map(self._search.refit_seconds, needed.values())])
-        return max(seconds.max(), (seconds + 0.15).sum() / self._search.workers.count)
+    def refit_seconds(self, plain: Recipe, spare: float) -> float:
+        """The time that the ensemble's final fits would take, and up to `spare` for the others'."""
+        search, families = self._search, self.families()
+        members, trials = [trial for trial, _ in self.weights()], search.complete()
+        ranked = sorted(trials, key=lambda trial: -trial.loss)
+        best = {t.recipe.family: t for t in ranked if t.recipe.family in families}
+        others = [*best.values(), *(trial for trial in trials if trial.recipe == plain)]
+        least = search.final_seconds(members)
+        return min(search.final_seconds([*members, *others]), least + spare)

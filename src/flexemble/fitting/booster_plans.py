@@ -18,7 +18,6 @@ from .lessons import give_lessons
 from .plan import Budget, Entry, of_stage, untuned
 
 PUBLISHED = ("traditional", "holistic", "incremental")
-BYTES_PER_LEAF = 110  # In the ONNX and XGBoost files together.
 
 
 def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
@@ -28,15 +27,12 @@ def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
     # The thesis's trees may be as deep as the table is wide.
     unlimited = min(len(rows.levels), 64) if as_published and not options.max_trees else 6
     depth = options.max_depth or unlimited
-    if options.max_size and not as_published:
-        leaves = options.max_size / BYTES_PER_LEAF / rows.margins
-        trees = int(np.clip(leaves / 8, 1, trees))
     ranges = user_ranges(options.ranges, depth)
     if options.scenario or (as_published and not ranges):
         # The thesis tried incremental search on the learning rate alone.
         scenario = options.scenario or (1 if options.method == "incremental" else max(SCENARIOS))
         ranges = {**thesis_ranges(scenario, depth), **ranges}
-    return BoosterSpace(trees, depth, rounded(ranges, options.rounding))
+    return BoosterSpace(trees, depth, rounded(ranges, options.rounding), rows.margins)
 
 
 def booster_plan(budget: Budget, options: SearchOptions) -> list[Entry]:

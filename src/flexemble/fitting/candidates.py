@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from time import monotonic
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from .finals import Finals
 from .limits import affords_spread, one_row_ms, overhead
 from .plan import Entry
 
+GRACE_SECONDS = 1.0  # How far past the deadline a full leaderboard may take the run.
 TIE = 1e-3  # Losses this close, relatively, count as equal.
 
 
@@ -39,6 +41,10 @@ class _Chosen:
     def weighted(self) -> list[tuple[Trial, float]]:
         pairs = zip(self.pool.trials, self.blend.weights, strict=True)
         return sorted(((t, w) for t, w in pairs if w), key=lambda pair: -pair[1])
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [trial for trial, _ in self.weighted]
 
     @property
     def outputs(self) -> np.ndarray:
@@ -60,16 +66,18 @@ class Leaderboard:
             schema,
             limit,
         )
+        self._deadline = deadline
         self._weightings = resample(self._problem)
         self._finals = Finals(search, deadline)
         self._spread: tuple[Member | None, np.ndarray] = None, np.ones(len(self._problem.scored))
 
     def build(self, entries: Sequence[Entry], wanted: str | None) -> list[Candidate]:
         """The candidates, with the winner first: `wanted` if it meets the limits, else the best."""
-        chosen = self._choose(entries, self._search.complete())
+        chosen = self._choose(entries, self._search.limit)
         if not chosen:
             raise UserError(f"No trial succeeded. {self._last_error()}")
-        self._finals.start(trial for choice in chosen for trial, _ in choice.weighted)
+        chosen = self._affordable(chosen)
+        self._finals.start(trial for choice in chosen for trial in choice.trials)
         spreading = self._start_spread(chosen[0])
         estimates = [choice.estimate() for choice in chosen]  # While the workers fit.
         if spreading:
@@ -78,15 +86,25 @@ class Leaderboard:
         candidates = [self._realise(*pair) for pair in zip(chosen, estimates, strict=True)]
         return self._rank([candidate for candidate in candidates if candidate], wanted)
 
-    def _choose(self, entries: Sequence[Entry], trials: list[Trial]) -> list[_Chosen]:
+    def _choose(self, entries: Sequence[Entry], limit: Cost) -> list[_Chosen]:
         pools: dict[tuple[int, ...], Pool] = {}
-        chosen = []
+        trials, chosen = [t for t in self._search.complete() if t.status == "complete"], []
         for entry in entries:
             if admitted := [trial for trial in trials if entry.admits(trial)]:
-                pool = Pool(self._problem, admitted, self._weightings, self._search.limit)
+                pool = Pool(self._problem, admitted, self._weightings, limit)
                 pool = pools.setdefault(tuple(trial.number for trial in admitted), pool)
                 chosen.append(_Chosen(entry, pool, entry.choice(pool, 0)))
         return chosen
+
+    def _affordable(self, chosen: list[_Chosen]) -> list[_Chosen]:
+        """The first, and those of the others whose final fits there is time for."""
+        kept, trials, seconds = chosen[:1], chosen[0].trials, self._search.final_seconds
+        left = max(self._deadline - monotonic(), seconds(trials)) + GRACE_SECONDS
+        for choice in chosen[1:]:
+            if seconds(trials + choice.trials) <= left:
+                kept.append(choice)
+                trials += choice.trials
+        return kept
 
     def _start_spread(self, choice: _Chosen) -> Future | None:
         scored, search = self._problem.scored, self._search
@@ -96,27 +114,24 @@ class Leaderboard:
         return search.workers.submit(job, search.trial_timeout)
 
     def _realise(self, choice: _Chosen, estimated: Estimate) -> Candidate | None:
-        """The candidate; chosen again if a final fit fails, or proves larger than was thought."""
+        """The candidate; chosen again if a final fit fails, or the whole is over the limits."""
+        candidate, limit = None, self._search.limit
         for _ in range(4):
-            trials = [trial for trial, _ in choice.weighted]
-            self._finals.start(trials)
-            finals = [self._finals.result(trial) for trial in trials]
-            surprised = None in finals
-            for trial, final in zip(trials, finals, strict=True):
-                if final and trial.cost and not final.cost.within(trial.cost):
+            self._finals.start(choice.trials)
+            fitted = [final for trial in choice.trials if (final := self._finals.result(trial))]
+            if len(fitted) == len(choice.trials):
+                candidate = self._candidate(choice, estimated, fitted)
+                if candidate.within_limits or choice.pool.excess(
+                    np.flatnonzero(choice.blend.weights)
+                ):
+                    break  # In the second case, even its estimate was over: nothing smaller exists.
+                for trial, final in zip(choice.trials, fitted, strict=True):
                     trial.cost = final.cost
-            if not surprised and not choice.pool.excess(np.flatnonzero(choice.blend.weights)):
-                break
-            usable = [trial for trial in choice.pool.trials if trial.status == "complete"]
-            if not (again := self._choose([choice.entry], usable)):
-                return None
-            if again[0].weighted == choice.weighted:
+                limit = Cost(limit.size * 0.95, limit.latency_ms * 0.75)
+            if not (again := self._choose([choice.entry], limit)):
                 break
             choice, estimated = again[0], again[0].estimate()
-        trials = [trial for trial, _ in choice.weighted]
-        self._finals.start(trials)
-        fitted = [final for trial in trials if (final := self._finals.result(trial))]
-        return self._candidate(choice, estimated, fitted) if len(fitted) == len(trials) else None
+        return candidate
 
     def _candidate(self, choice: _Chosen, estimated: Estimate, fitted: list[Final]) -> Candidate:
         problem, weighted, outputs = self._problem, choice.weighted, choice.outputs

@@ -13,6 +13,7 @@ from ..tables import TrainingTable
 WANTED_FITS = 22  # Typical boosting trials that the budget should hold.
 OVERHEAD_SECONDS = 4  # Starting workers and MLflow, and logging.
 LEAST_SCORED_ROWS = 3000
+LEAST_SCORED_CLUSTERS = 10
 MOST_SCORED_ROWS = 50_000
 COUNTED_CORE_SECONDS = 120  # Counted trials are sized as a default run on two cores would be.
 
@@ -54,10 +55,13 @@ def validate(table: TrainingTable, options: SearchOptions, core_seconds: float) 
 
     if table.times is None:
         clusters = find_clusters(table.row_hashes, table.groups)
-        every = shuffled_folds(rows.y, clusters, count, options.seed)
-        folds = every[:used]
-        description = f"{len(every)}-fold cross-validation"
-        description += f", scoring {len(folds)} of the folds" if len(folds) < len(every) else ""
+        distinct = len(np.unique(clusters))
+        count = min(count, distinct)
+        # A score from a group or two says little about other groups.
+        used = min(count, max(used, -(-LEAST_SCORED_CLUSTERS * count // distinct)))
+        folds = shuffled_folds(rows.y, clusters, count, options.seed, used)
+        description = f"{count}-fold cross-validation"
+        description += f", scoring {used} of the folds" if used < count else ""
         description += "" if table.groups is None else ", each group in one fold"
     else:
         used = options.folds or min(used, 5)

@@ -47,8 +47,9 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
 
 
 def write(model: "Model", folder: Path, manifest: str) -> None:
+    contents = files(model, manifest)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files(model, manifest).items():
+    for name, content in contents.items():
         (folder / name).write_bytes(content)
 
 

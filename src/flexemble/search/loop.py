@@ -18,6 +18,7 @@ BATCH = 8  # Counted trials are proposed this many at a time, however many worke
 KEPT_OUTPUT_BYTES = 256 * 2**20
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
 LEAST_TRIAL_SECONDS = 0.3
+SAVING_SECONDS = 0.12
 LARGEST_TRIAL_SHARE = 0.15  # Of all workers' time in a stage.
 
 
@@ -46,6 +47,13 @@ class Search:
     def refit_seconds(self, trial: Trial) -> float:
         return trial.seconds * trial.scores.useful_share * self._refit_ratio
 
+    def final_seconds(self, trials: Iterable[Trial]) -> float:
+        """How long all workers would take to fit and save these trials on every row."""
+        each = [
+            self.refit_seconds(t) + SAVING_SECONDS for t in {t.number: t for t in trials}.values()
+        ]
+        return max([*each, sum(each) / self.workers.count])
+
     @property
     def _refit_ratio(self) -> float:
         return 1.15 * self.problem.growth / len(self.problem.folds)
@@ -57,7 +65,8 @@ class Search:
         count: int | None = None,
         deadline: Callable[[], float] = lambda: np.inf,
     ) -> None:
-        """Run `count` trials, repeatably, or as many as end by `deadline()`, and at least one."""
+        """Run `count` trials, repeatably, or as many as end by `deadline()`, and at least one
+        unless that has long passed and there is something to show already."""
         done = [trial for trial in self.trials if trial.stage == stage]
         for trial in done:
             strategy.tell(trial)
@@ -110,7 +119,7 @@ class Search:
             while len(pending) < self.workers.count * (2 if short else 1) and passed_over < BATCH:
                 # A trial that turns out well must be fitted once more, on every row.
                 left = (deadline() - monotonic()) / (1 + self._refit_ratio)
-                insist = not (done or pending)
+                insist = not (done or pending) and (left > -1 or not self._kept)
                 if (left <= 0 and not insist) or not (recipe := strategy.ask()):
                     break
                 if insist or left > _usual_seconds(done, recipe.family) * 0.7:
@@ -137,18 +146,21 @@ class Search:
         # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
         timeout = self.trial_timeout if insist else min(self.trial_timeout, 1.1 * seconds + 2)
         trial = Trial(self._numbered, stage, replace(recipe, rival=()))
+        trial.finished_at = monotonic() - self.started  # For now, so that a failure can be timed.
         pending[self.workers.submit(job, timeout)] = trial
         self._numbered += 1
 
     def _finish(self, future: Future, pending: dict[Future, Trial]) -> Trial:
         trial = pending[future]
+        wait([future])
+        now = monotonic() - self.started
         try:
             trial.scores, trial.cost, trial.seconds = future.result()
             trial.status = "pruned" if trial.scores.outputs is None else "complete"
         except JobError as error:
-            trial.error = str(error)
+            trial.error, trial.seconds = str(error), now - trial.finished_at
         del pending[future]
-        trial.finished_at = monotonic() - self.started
+        trial.finished_at = now
         self.trials.append(trial)
         if self.journal:
             self.journal.append(trial)

@@ -57,7 +57,7 @@ class Tpe:
 
 
 class Cma:
-    """Proposes some good guesses, then runs CMA-ES from the best. A generation is the next few told."""
+    """Some good guesses, then CMA-ES from the best. A generation is the next few told."""
 
     def __init__(
         self, guesses: Sequence[np.ndarray], spread: float, rng: np.random.Generator

@@ -77,7 +77,7 @@ def parse_dimension(name: str, written: Any) -> Range | Choice:
     """From a user's list of choices, `(low, high)` or `(low, high, "log")`."""
     match written:
         case list() if written:
-            return Choice(tuple(written))
+            return Choice(tuple(v.item() if isinstance(v, np.generic) else v for v in written))
         case (int() | float() as low, int() | float() as high, *rest) if low <= high and (
             not rest or (rest == ["log"] and low > 0)
         ):

@@ -10,7 +10,7 @@ from .optimisers import Optimiser
 from .space import Space, values_at
 from .trial import Recipe, Trial
 
-_DRAWS = 30  # After this many repeats in a row, a discrete space counts as exhausted.
+_DRAWS = 30  # After this many more repeats in a row, a discrete space counts as exhausted.
 
 
 class Listed:
@@ -45,8 +45,10 @@ class Tuning:
         self.best: Trial | None = None
 
     def ask(self) -> Recipe | None:
-        rival = self.best.scores.fold_losses if self.best and self._race else ()
-        for _ in range(_DRAWS):
+        best = self.best if self._race else None
+        rival = best.scores.fold_losses if best and self._penalised(best) == best.loss else ()
+        # After a resume, a random sampler first draws again everything that it drew before.
+        for _ in range(_DRAWS + len(self._losses)):
             point = self._optimiser.ask()
             params = self._build(values_at(self._space, point))
             recipe = Recipe(self._family, params, tuple(point.tolist()), rival)

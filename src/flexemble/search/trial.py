@@ -23,7 +23,7 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        return json.dumps([self.family, self.params], sort_keys=True)
+        return json.dumps([self.family, self.params], sort_keys=True, default=repr)
 
 
 @dataclass

@@ -18,6 +18,7 @@ ONE_HOT_LEVELS = 24
 PRIOR_ROWS = 10  # A level's mean target is pulled towards the overall mean by this many rows.
 CROSS_FIT_BELOW = 40  # Rows per level, under which a row's own target would show in its code.
 STATISTICS_ROWS = 20_000
+MOST_RAMPS = 1200  # Over all columns, so a wide table gets fewer for each.
 
 
 class View(ABC):
@@ -167,11 +168,13 @@ class DenseView(View):
         return graph.join(*parts)
 
     def _ranks(self, graph: Graph, scaled: str, ramps: str) -> str:
-        """Mostly each column's mean ramp, which is its rank. Summed in float64 to be repeatable."""
-        owned = self._owners[:, None] == np.arange(len(self._fill))
-        means = 3 * owned / np.maximum(owned.sum(axis=0), 1)
-        ranks = graph.cast(graph.op("MatMul", graph.cast(ramps, np.float64), means), np.float32)
-        kept = np.where(owned.any(axis=0), 0.15, 1).astype(np.float32)
+        """Mostly each column's mean ramp, which is its rank: a difference of running sums."""
+        counts = np.bincount(self._owners, minlength=len(self._fill))
+        padded = graph.op("Pad", ramps, np.array([0, 1, 0, 0], dtype=np.int64))
+        sums = graph.op("CumSum", graph.cast(padded, np.float64), np.int64(1))
+        ends, starts = (graph.columns(sums, counts.cumsum() - back) for back in (0, counts))
+        means = graph.op("Mul", graph.op("Sub", ends, starts), 3 / np.maximum(counts, 1))
+        ranks, kept = graph.cast(means, np.float32), np.where(counts, 0.15, 1).astype(np.float32)
         return graph.op("Add", ranks, graph.op("Mul", scaled, kept))
 
     @cached_property
@@ -191,6 +194,7 @@ def flat_view(rows: Rows, one_hot: bool = False, pairs: int = 0) -> FlatView:
 
 
 def dense_view(rows: Rows, mode: str, pairs: int = 0, knots: int = 12) -> DenseView:
+    knots = int(np.clip(MOST_RAMPS // len(rows.levels), 1, knots))
     return rows.cached((mode, pairs, knots), lambda: DenseView(rows, mode, pairs, knots))
 
 
