@@ -5,22 +5,24 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from .encoding import Target
 from .errors import UserError
 from .evaluation.metrics import find_metric
 from .fitting import Fitter
 from .options import Options
-from .options.config import read_config
+from .options.config import override, read_config
 from .records import Outcome
 from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
+from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
 from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
 from .tracking.pairing import MOST_ROWS
@@ -45,10 +47,8 @@ def train(data: Any, target: str | None = None, **options: Any) -> Result:
     `data` is a file's path, or a pandas or Polars frame. The keywords are the fields of `Options`,
     which are the flags of `flexemble train`. Raises UserError for a mistake in either.
     """
-    given = {
-        key: value for key, value in {"target": target, **options}.items() if value is not None
-    }
-    result = run_training(data, {**read_config(given.pop("config", None)), **given})
+    config = read_config(options.pop("config", None))
+    result = run_training(data, override(config, {"target": target, **options}))
     print(result, file=sys.stderr)
     return result
 
@@ -63,7 +63,7 @@ def run_training(
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
     with Fitter(options) as fitter, _rare_collections():
-        table = load_training_table(data, options)
+        table = load_training_table(data, options, task_of_metric(options.metric))
         fitter.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
         if options.resume:
@@ -73,6 +73,14 @@ def run_training(
         hashes = RowHashes.of(table.features, table)
         training = _Training(options, fitter, spent, table, test, hashes, list(table.notes))
         return training.run(adopt_run)
+
+
+def task_of_metric(name: str | None) -> str | None:
+    """None for no metric, or for an unknown one, which is refused once the target is known."""
+    for target in (Target(""), Target("", (0, 1))) if name else ():
+        with suppress(UserError):
+            return find_metric(name, target).task
+    return None
 
 
 @dataclass
@@ -268,7 +276,5 @@ def _kept_on_failure(work: WorkFolder) -> Iterator[None]:
 
 def _default_name(table: TrainingTable) -> str:
     """The file's stem, or for a frame the target's name, in the letters a name may have."""
-    name = table.target.name
-    if table.source:
-        name = PurePath(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", table.source, flags=re.I)).stem
+    name = unpacked_name(PurePath(table.source)).stem if table.source else table.target.name
     return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:200] or "model"

@@ -90,6 +90,9 @@ def test_one_moment_in_many_spellings(value):
 def test_day_and_month_are_never_guessed():
     with pytest.raises(AmbiguousCellError):
         parse_moment("01/02/2024")
+    with pytest.raises(AmbiguousCellError, match="year"):
+        parse_moment("23-01-31")
+    assert parse_moment("85-01-31") == parse_moment("1985-01-31")
     assert parse_moment("01/02/2024", DAY_FIRST) == parse_moment("2024-02-01")
     assert parse_moment("01/02/2024", MONTH_FIRST) == parse_moment(20240102)
     with pytest.raises(CellError, match="day-first"):

@@ -67,7 +67,15 @@ def test_records_frames_and_files_give_the_same_features(tmp_path_factory, recor
     typed.to_parquet(folder / "t.parquet")
     (folder / "t.jsonl").write_text("\n".join(json.dumps(r, default=str) for r in records))
     for path in folder.iterdir():
-        same(np.vstack([ENCODER.encode(b) for b in read_batches(path, SCHEMA)]), expected)
+        same(np.vstack([ENCODER.encode(b) for b, _ in read_batches(path, SCHEMA)]), expected)
+
+
+def test_a_code_that_lost_its_zeros_finds_its_level_unless_there_are_two():
+    zips = Encoder(Schema((Category("zip", levels=("02134", "007", "7", "000", "501")),)))
+    cells = [2134, 2134.0, "2134", 7, "007", "07", 0, "00501", 21340]
+    expected = np.float32([0, 0, 0, 2, 1, np.nan, 3, 4, np.nan])[:, None]
+    same(zips.encode([{"zip": cell} for cell in cells]), expected)
+    same(zips.encode(pd.DataFrame({"zip": [2134] * 300})), np.zeros((300, 1)))
 
 
 def test_the_features_are_the_expected_ones():

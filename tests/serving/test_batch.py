@@ -130,9 +130,21 @@ def test_another_layout_gives_the_same_predictions(saved, regressor, rows, tmp_p
 def test_keeping_a_column_does_not_change_how_it_is_read(saved, regressor, tmp_path, capfd):
     data = tmp_path / "german.csv"
     data.write_text("rooms;zip;garden;sold on;notes\n2,5;7;;;\n1.250;7;;;\n1,250;7;;;\n")
-    assert predict(saved, "houses", data, "--keep", "rooms") == 0
-    table = pd.read_csv(io.StringIO(capfd.readouterr().out), dtype={"rooms": str})
-    assert list(table["rooms"]) == ["2,5", "1.250", "1,250"]
+    assert predict(saved, "houses", data, "--keep", "Rooms") == 0
+    table = pd.read_csv(io.StringIO(capfd.readouterr().out), dtype={"Rooms": str})
+    assert list(table["Rooms"]) == ["2,5", "1.250", "1,250"]
     empty = dict.fromkeys(["garden", "sold on", "notes"])
     expected = regressor.predict([{"rooms": n, "zip": "7", **empty} for n in (2.5, 1250, 1.25)])
     np.testing.assert_allclose(table["prediction"], expected, atol=1e-4)
+
+
+def test_assumptions_are_told_and_a_training_config_serves(saved, tmp_path, capfd):
+    data, config = tmp_path / "russian.csv", tmp_path / "train.yaml"
+    data.write_bytes("rooms,zip,garden,sold on,notes\n2,Осло,,,\n".encode("cp1251"))
+    assert predict(saved, "houses", data) == 0
+    printed = capfd.readouterr()
+    assert printed.err.count("--encoding") == 1 and "--encoding" not in printed.out
+    config.write_text("target: price\ntime_budget: 9\nmissing: -1\nencoding: cp1251\n")
+    assert predict(saved, "houses", data, "--config", config, "--keep", "zip") == 0
+    printed = capfd.readouterr()
+    assert "Осло" in printed.out and not printed.err

@@ -13,12 +13,13 @@ SCHEMA = Schema((Number("x"), Category("code", levels=("007", "7"))))
 
 
 def encode(path, schema=SCHEMA):
-    return np.vstack([Encoder(schema).encode(batch) for batch in read_batches(path, schema)])
+    return np.vstack([Encoder(schema).encode(batch) for batch, _ in read_batches(path, schema)])
 
 
 def test_cells_are_read_by_the_schema_and_kept_as_written(saved):
-    (batch,) = read_batches(saved("ref,CODE,x,x2,x2\n0012,7,1.50,,\n1e3,7,2,,\n"), SCHEMA, ["ref"])
-    assert batch["ref"].tolist() == ["0012", "1e3"]
+    path = saved("ref,CODE,x,x2,x2\n0012,7,1.50,,\n1e3,7,2,,\n")
+    ((batch, kept),) = read_batches(path, SCHEMA, ["ref", "X"])
+    assert kept.to_dict("list") == {"ref": ["0012", "1e3"], "X": ["1.50", "2"]}
     assert Encoder(SCHEMA).encode(batch).tolist() == [[1.5, 1], [2, 1]]
 
 
@@ -41,7 +42,7 @@ def test_predictions_line_up_with_the_rows(saved):
 def test_a_file_is_streamed_and_a_late_mistake_has_its_row(saved, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 500)
     path = saved("x,code\n" + "1,7\n" * 1000 + "oops,7\n")
-    assert len(next(read_batches(path, SCHEMA))) < 500
+    assert len(next(read_batches(path, SCHEMA))[0]) < 500
     with pytest.raises(UserError, match="Row 1001, column 'x': 'oops'"):
         encode(path)
 

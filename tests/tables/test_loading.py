@@ -4,7 +4,8 @@ import pytest
 
 from flexemble.encoding import Encoder
 from flexemble.errors import UserError
-from flexemble.tables import load_test_table, summarise
+from flexemble.options import TableOptions
+from flexemble.tables import load_test_table, load_training_table, summarise
 
 
 def told(table, words):
@@ -41,6 +42,51 @@ def test_a_files_labels(cells, classes, load, saved):
     rows = [f"{row / 7},{cells[row % len(cells)]}\n" for row in range(40)]
     found = load(saved("x,y\n" + "".join(rows)), "y").target.classes
     assert (found, type(found[0])) == (classes, type(classes[0]))
+
+
+def test_a_class_named_like_a_missing_marker(load, saved, tmp_path):
+    frame = pd.DataFrame({"x": range(40), "y": ["NA", "EU", "?", None] * 10})
+    frame.to_parquet(tmp_path / "t.parquet")
+    path = saved(frame.to_csv(index=False))
+    tables = load(frame, "y"), load(tmp_path / "t.parquet", "y")
+    for table in (*tables, load(path, "y", keep_label=["NA", "?"])):
+        assert table.target.classes == ("?", "EU", "NA")
+        assert load_test_table(path, table).y.tolist() == table.y.tolist() == [2, 1, 0] * 10
+    target = load(frame, "y", missing="?", positive="NA").target
+    assert (target.classes, target.positive) == (("EU", "NA"), 1)
+    table = load(path, "y", keep_label="?")
+    assert table.target.classes == ("?", "EU")
+    assert told(table, "--keep-label 'NA'")
+    coded = saved("x,y\n" + "1,1\n2,2\n3,NA\n" * 5)
+    assert load(coded, "y", keep_label="NA").target.classes == ("1", "2", "NA")
+
+
+def test_a_target_with_a_unit_is_a_number(homes, load):
+    trips = homes.assign(price=[f"{n % 40} min" for n in range(80)])
+    for table in (load(trips), load(trips, task="regression")):
+        assert (table.target.task, table.y[:3].tolist()) == ("regression", [0, 1, 2])
+        assert load_test_table(trips[5:7], table).y.tolist() == [5, 6]
+    assert "5 min" in load(trips, task="classification").target.classes
+
+
+@pytest.mark.parametrize(
+    ("values", "preferred", "task"),
+    [
+        (np.arange(80) % 2, "regression", "regression"),
+        (np.arange(80) % 20, "classification", "classification"),
+        (np.arange(80) / 7, "classification", "regression"),
+        (["a", "b"] * 40, "regression", "classification"),
+    ],
+)
+def test_a_metrics_task_is_taken_where_the_target_allows(values, preferred, task, homes):
+    table = load_training_table(homes.assign(y=values), TableOptions(target="y"), preferred)
+    assert table.target.task == task
+
+
+def test_a_test_table_may_have_a_column_named_self(homes, load):
+    frame = homes.rename(columns={"area": "self"})
+    table = load(frame)
+    np.testing.assert_array_equal(load_test_table(frame, table).features, table.features)
 
 
 def test_an_integer_target_says_which_task_it_got(homes, load):

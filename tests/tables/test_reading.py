@@ -18,7 +18,9 @@ from flexemble.cli import main
 from flexemble.encoding import Encoder
 from flexemble.encoding.cells import parse_number
 from flexemble.errors import UserError
-from flexemble.tables import delimited, limits, read_batches, read_table
+from flexemble.options.table import ReadOptions
+from flexemble.tables import delimited, limits, read_batches, read_table, streams
+from flexemble.tables.request import Request
 from flexemble.tables.spelling import cast_numbers
 
 
@@ -54,6 +56,7 @@ WAYS = {
     "trailing separators": lambda f: text(f).replace("\n", ",\n").replace(",\n", "\n", 1),
     "blank lines": lambda f: text(f).replace("\n", "\n\n"),
     "totals and notes": lambda f: text(f) + "Total,,240,,,,99999\n\nSource: the land registry\n",
+    "remarks": lambda f: text(f) + "\nExported by the land registry\nAll rights reserved\n",
     "joined files": lambda f: text(f[:30]) + text(f[30:]),
     "stray spaces": lambda f: text(f, quoting=csv.QUOTE_ALL).replace(",", " , "),
     "missing markers": lambda f: text(f, na_rep="NA"),
@@ -73,7 +76,7 @@ def assert_same_table(path, homes, load):
     np.testing.assert_array_equal(table.features, clean.features)
     np.testing.assert_array_equal(table.y, clean.y)
     assert table.fingerprint == clean.fingerprint
-    encoded = [Encoder(table.schema).encode(batch) for batch in read_batches(path, table.schema)]
+    encoded = [Encoder(table.schema).encode(rows) for rows, _ in read_batches(path, table.schema)]
     np.testing.assert_array_equal(np.vstack(encoded), clean.features)
 
 
@@ -120,6 +123,12 @@ def test_read_table_gives_familiar_types(homes, saved):
         ("size,colour\nlow,blue\nhigh,red\n", ["size", "colour"], 2),
         ("land,2019,2020\nNorway,5,7\nPeru,1,3\n", ["land", "2019", "2020"], 2),
         ("0,1,2\n0.5,7,1\n0.1,8,4\n", ["0", "1", "2"], 2),
+        ("0,1,y\n0.5,7,a\n0.1,8,b\n", ["0", "1", "y"], 2),
+        ("5.3,0,1,2.2\n4.1,3,4,1.5\n", ["0", "1", "2", "3"], 2),
+        ("red,0,1\nred,3,4\n", ["0", "1", "2"], 2),
+        ("Ada,0,1\nAlan,0,0\nKurt,1,1\n", ["0", "1", "2"], 3),
+        ("1.5,2019,2020\n2.5,2011,2014\n", ["0", "1", "2"], 2),
+        ("a,b\nx,1\ny,2\nSource: us\n", ["a", "b"], 2),
         ('"a" "b"\n"r1" 1 2\n"r2" 3 4\n', ["Unnamed: 0", "a", "b"], 2),
         ("full name\nAda King\nAlan Turing\nPlato\nKurt F. Gödel\n", ["full name"], 4),
     ],
@@ -141,6 +150,51 @@ def test_blocks_never_split_a_quoted_cell(monkeypatch, saved):
     pd.testing.assert_frame_equal(read_table(saved(text(frame))), frame, check_dtype=False)
 
 
+def test_spaces_around_quotes_are_dropped_and_those_inside_stay(saved):
+    frame = read_table(saved('a,b\n"say ""no"" , twice" , "x"\n"y" , "z" \n'))
+    assert frame.to_dict("list") == {"a": ['say "no" , twice', "y"], "b": ["x", "z"]}
+
+
+def test_a_remark_is_no_footnote_if_a_later_block_has_rows(monkeypatch, saved):
+    monkeypatch.setattr(delimited, "_BLOCK", 1)
+    with pytest.raises(UserError, match="Line 302 has 1 cell"):
+        read_table(saved("a,b\n" + "1,2\n" * 300 + "Source: us\n" + "1,2\n" * 9))
+
+
+def test_a_year_of_two_digits_is_never_guessed(saved):
+    days = pd.date_range("2023-01-01", "2023-12-31")
+    path = saved(text(pd.DataFrame({"a": days.strftime("%y-%m-%d"), "b": "25/12/2024"})))
+    with pytest.raises(UserError, match=r"'23-01-01' .*--year-first"):
+        read_table(path)
+    frame = read_table(path, year_first=True)
+    assert (frame["a"].tolist(), frame["b"][0]) == (days.tolist(), pd.Timestamp("2024-12-25"))
+    assert read_table(path, day_first=True)["a"][0] == pd.Timestamp("2001-01-23")
+    assert read_table(saved("a\n25/03/99\n01/02/03\n"))["a"][1] == pd.Timestamp("2003-02-01")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("word", ["°", "µ€½", "élevé", "cœur à Noël", "Größe", "Ärger", "ÀÉÎ"])
+def test_accents_survive_each_encoding(encoding, word, saved, capsys):
+    frame = read_table(saved(f'"{word}",b\n{word}x,1\ny,2\n'.encode(encoding)))
+    assert frame[word].tolist() == [f"{word}x", "y"]
+    assert ("Windows-1252" in capsys.readouterr().err) == (encoding == "cp1252")
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff"), min_size=1))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, content):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_bytes(content.encode())
+    with streams.open_text(path, Request(ReadOptions())) as (stream, _):
+        assert stream.read() == content
+
+
+@pytest.mark.parametrize("pad", ["", "x", "xx"])
+def test_a_character_may_straddle_the_sample(pad, monkeypatch, saved):
+    monkeypatch.setattr(streams, "_BLOCK", 32)
+    assert read_table(saved(f"a{pad},b\n" + "温度,1\n" * 9)).iloc[-1, 0] == "温度"
+
+
 def test_an_encoding_shows_late_in_the_file(saved):
     path = saved(("a,b\n" + "1,x\n" * 300_000 + "2,5°\n").encode("cp1252"))
     assert read_table(path)["b"].iloc[-1] == "5°"
@@ -150,8 +204,13 @@ def test_an_encoding_shows_late_in_the_file(saved):
     ("content", "name", "message"),
     [
         ("", "t.csv", "empty"),
-        ("a,b,c\n1,2,3\n4,5,6,7\n8,9,10\n", "t.csv", "Line 3 has 4 cells"),
-        ("a,b,c\n1,2,3\n4,5,6\n7,8", "t.csv", "Line 4 has 2 cells"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n8,9,10\n", "t.csv", "Line 3 has 4 cell"),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8", "t.csv", "Line 4 has 2 cell"),
+        ("a,b,c\n1,2,3\n4,5,6\n7", "t.csv", "Line 4 has 1 cell"),
+        ("a,b,c\nRome,2,3\nBern,5,6\nOsl", "t.csv", "Line 4 has 1 cell"),
+        ('a,b,c\n1,2,3\n"4,5,6"\n7,8,9\n', "t.csv", "Line 3 has 1 cell"),
+        ("a,b,c\n1,2,red\n4,5,red\n7;8;red\n", "t.csv", "Line 4 has 1 cell"),
+        ("a,b,c\n1,2,3\nsee below\n7,8,9\n", "t.csv", "Line 3 has 1 cell"),
         ('a,b\n1,x\n2,"y\n3,z\n', "t.csv", "Line 3 .* quote"),
         ('a,b\n1,x\n2,"y\n3,"z\n4,w\n', "t.csv", "Line 3 .* quote"),
         ("a,b,a\n1,2,3\n", "t.csv", "more than one column named 'a'"),
@@ -226,3 +285,18 @@ def test_inspect_shows_each_column(homes, saved, capsys):
     assert "80 rows, 10 columns" in capsys.readouterr().out
     assert main(["inspect", path + ".gone"]) == 2
     assert "does not exist" in capsys.readouterr().err
+
+
+def test_inspect_with_a_target_reads_as_training_does(homes, saved, capsys):
+    path = str(saved(text(homes.assign(rooms=homes["rooms"].where(homes.index > 4)))))
+    config = saved("target: rooms\ndrop: zip\ngroup: city\ntrials: 3\nregister: no", "c.yaml")
+    assert main(["inspect", path, "--config", str(config), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["rows"], report["task"], report["metric"]) == (75, "classification", "logloss")
+    assert [c["kind"] for c in report["columns"][:4]] == ["group", "unused", "target", "number"]
+    assert main(["inspect", path, "--target", "rooms", "--metric", "MAE"]) == 0
+    assert "Target 'rooms': regression, scored by mae." in capsys.readouterr().out
+    assert main(["inspect", path, "--config", str(saved("drop: zip\nseed: 1", "c.yaml"))]) == 0
+    assert main(["inspect", path, "--config", str(saved("trails: 3", "c.yaml"))]) == 2
+    assert main(["inspect", path, "--drop", "zip"]) == 2
+    assert "--drop needs a --target" in capsys.readouterr().err

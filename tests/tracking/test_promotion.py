@@ -225,6 +225,9 @@ def test_another_task_class_set_or_column_kind_is_not_promoted():
     assert "task" in verdict(contend(GUESS, rows()), classifier("ab")).reason
     assert "'c'" in verdict(classifier("ab"), classifier("abc")).reason
     assert "positive" in verdict(classifier("ab"), classifier("ab", positive="a")).reason
+    truths = rows().assign(y=lambda f: f["y"] > f["y"].median())
+    sides = (contend(LogisticRegression, f) for f in (truths, truths.astype({"y": int})))
+    assert "0, 1, False, True" in verdict(*sides).reason
     coded = rows().assign(b=np.arange(300) % 3)
     champion = contend(GUESS, coded, kinds={"b": "category"})
     assert "reads 'b' as a number" in verdict(champion, contend(GOOD, coded)).reason

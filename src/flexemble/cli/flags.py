@@ -4,8 +4,9 @@ import argparse
 from typing import Any, Literal, get_args, get_origin
 
 from ..errors import UserError
+from ..options import Options
 from ..options.base import OptionGroup
-from ..options.config import read_config
+from ..options.config import override, read_config
 
 
 def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None:
@@ -28,7 +29,7 @@ def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None
 
 def read_flags(arguments: argparse.Namespace, group: type[OptionGroup]) -> dict[str, Any]:
     """The options given, as keywords. An empty value is not given: MLproject passes those."""
-    values = read_config(arguments.config)
+    values = {}
     for name, field in group.model_fields.items():
         value = getattr(arguments, name, None)
         if isinstance(value, list):
@@ -36,7 +37,13 @@ def read_flags(arguments: argparse.Namespace, group: type[OptionGroup]) -> dict[
         if value is None or value == "":
             continue
         values[name] = dict(map(_pair, value)) if get_origin(field.annotation) is dict else value
-    return values
+    return override(read_config(arguments.config), values)
+
+
+def for_group(values: dict[str, Any], group: type[OptionGroup]) -> dict[str, Any]:
+    """Less the options that only training takes, so that its YAML file serves other commands."""
+    training = {*Options.model_fields, *(field.alias for field in Options.model_fields.values())}
+    return {k: v for k, v in values.items() if k in group.model_fields or k not in training}
 
 
 def _pair(text: str) -> tuple[str, str | list[str]]:

@@ -4,21 +4,49 @@ import argparse
 import json
 from typing import Any
 
-from ..options.table import ReadOptions
-from .flags import add_flags, read_flags
+from pydantic import Field
+
+from ..encoding.frames import quoted
+from ..errors import UserError
+from ..options.table import ReadOptions, TableOptions
+from .flags import add_flags, for_group, read_flags
+
+
+class TargetOptions(TableOptions):
+    metric: str | None = Field(None, description="The metric that training would be given.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="The table's file.")
     parser.add_argument("--json", action="store_true", help="Print JSON.")
-    add_flags(parser, ReadOptions)
+    add_flags(parser, TargetOptions)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ..tables.summary import inspect_table
 
-    report = inspect_table(arguments.data, ReadOptions.parse(**read_flags(arguments, ReadOptions)))
+    values = read_flags(arguments, TargetOptions)
+    if values.get("target") is not None:
+        report = _as_trained(
+            arguments.data, TargetOptions.parse(**for_group(values, TargetOptions))
+        )
+    else:
+        for name in TargetOptions.model_fields:
+            if name not in ReadOptions.model_fields and getattr(arguments, name) is not None:
+                raise UserError(f"--{name.replace('_', '-')} needs a --target.")
+        report = inspect_table(arguments.data, ReadOptions.parse(**for_group(values, ReadOptions)))
     print(json.dumps(report, indent=2) if arguments.json else _as_text(report))
+
+
+def _as_trained(data: str, options: TargetOptions) -> dict[str, Any]:
+    from ..evaluation.metrics import find_metric
+    from ..tables import load_training_table
+    from ..tables.summary import inspect_training_table
+    from ..training import task_of_metric
+
+    table = load_training_table(data, options, task_of_metric(options.metric))
+    metric = find_metric(options.metric, table.target).name
+    return inspect_training_table(table, options) | {"metric": metric}
 
 
 def _as_text(report: dict[str, Any]) -> str:
@@ -33,6 +61,9 @@ def _as_text(report: dict[str, Any]) -> str:
     for name, column in zip(names, columns, strict=True):
         counts = f"{column['missing']:9,}  {column['distinct'] or 0:9,}"
         lines.append(f"{name:{width}}  {column['kind']:8}  {counts}")
+    if "target" in report:
+        task = report["task"] + (f" into {quoted(report['classes'])}" if report["classes"] else "")
+        lines += ["", f"Target {report['target']!r}: {task}, scored by {report['metric']}."]
     if report["notes"]:
         lines += ["", *(f"- {note}" for note in report["notes"])]
     return "\n".join(lines)

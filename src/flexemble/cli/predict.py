@@ -2,14 +2,14 @@
 
 import argparse
 import os
-import signal
 import sys
 
 from pydantic import Field
 
 from ..options.table import Kind, ReadOptions
-from .flags import add_flags, read_flags
+from .flags import add_flags, for_group, read_flags
 from .serve import MODEL_HELP
+from .stopping import unwinding_on_sigterm
 
 
 class FileOptions(ReadOptions):
@@ -18,6 +18,7 @@ class FileOptions(ReadOptions):
     kinds: dict[str, Kind] = Field({}, exclude=True)
     missing: list[str] = Field([], exclude=True)
     day_first: bool | None = Field(None, exclude=True)
+    year_first: bool = Field(False, exclude=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..serving.batch import predict_file
     from ..tracking import load
 
-    reading = FileOptions.parse(**read_flags(arguments, FileOptions))
+    reading = FileOptions.parse(**for_group(read_flags(arguments, FileOptions), FileOptions))
     model = load(arguments.model)
     output = None if arguments.output == "-" else arguments.output
     progress = Progress(
@@ -63,10 +64,8 @@ def run(arguments: argparse.Namespace) -> None:
         disable=not sys.stderr.isatty() or (not output and sys.stdout.isatty()),
     )
     task = progress.add_task("", total=None)
-    # Unwinding removes the unfinished output, which may be large.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with progress:
+        with unwinding_on_sigterm(), progress:
             predict_file(
                 model,
                 arguments.data,
@@ -79,7 +78,5 @@ def run(arguments: argparse.Namespace) -> None:
     except BrokenPipeError:
         # A reader such as `head` has enough. Python would complain again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     if output:
         print(f"Wrote {progress.tasks[0].completed:,.0f} rows to {output}.", file=sys.stderr)

@@ -32,8 +32,9 @@ def run(arguments: argparse.Namespace) -> None:
     from ..studies.bench import Bench
     from ..tables import load_training_table
     from ..tracking import log_study
+    from ..training import task_of_metric
 
-    table = load_training_table(arguments.data, options)
+    table = load_training_table(arguments.data, options, task_of_metric(options.metric))
     if name == "ensembles":
         study, metric = paper.ensembles, "logloss" if table.target.classes else "mse"
     else:

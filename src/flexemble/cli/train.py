@@ -2,12 +2,11 @@
 
 import argparse
 import json
-import signal
-import sys
 import time
 
 from ..options import Options
 from .flags import add_flags, read_flags
+from .stopping import unwinding_on_sigterm
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +19,8 @@ def run(arguments: argparse.Namespace) -> None:
     began = time.monotonic()
     from ..training import run_training
 
-    # Schedulers stop a job with SIGTERM. Unwinding marks the run as killed and stops the workers.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with unwinding_on_sigterm():
         keywords = read_flags(arguments, Options)
         spent = time.monotonic() - began
         result = run_training(arguments.data, keywords, adopt_run=True, spent=spent)
-    finally:
-        signal.signal(signal.SIGTERM, before)
     print(json.dumps(result.to_dict(), indent=2) if arguments.json else result)

@@ -164,7 +164,7 @@ class Category(Column):
 
     @cached_property
     def _loose_codes(self) -> dict[str, tuple[float]]:
-        keys = list(map(loose_level, self.levels))
+        keys = list(map(_loose_code, self.levels))
         counts = Counter(keys)
         return {key: (float(code),) for code, key in enumerate(keys) if counts[key] == 1}
 
@@ -173,7 +173,12 @@ class Category(Column):
             return code
         if (level := self.parse(value)) is None:
             return (nan,)
-        return self._codes.get(level) or self._loose_codes.get(loose_level(level), (nan,))
+        return self._codes.get(level) or self._loose_codes.get(_loose_code(level), (nan,))
+
+
+def _loose_code(level: str) -> str:
+    """pandas and spreadsheets read the code 02134 as 2134."""
+    return (level.lstrip("0") or "0") if level.isdecimal() else loose_level(level)
 
 
 @dataclass(frozen=True)

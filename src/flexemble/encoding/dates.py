@@ -11,7 +11,8 @@ from .cells import AmbiguousCellError, CellError, parse_level, says_no_value
 
 DAY = 86_400
 # The order of a date's parts where they could be swapped; a "clock" is a time with no date.
-DAY_FIRST, MONTH_FIRST, CLOCK = "day-first", "month-first", "clock"
+ORDERS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
+CLOCK = "clock"
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
@@ -86,14 +87,22 @@ def _year_month_day(first: str, second: str, third: str | None, order: str) -> t
         if not starts_with_year and len(second) != 4:
             raise ValueError("no year")
         return (first, second, "1") if starts_with_year else (second, first, "1")
-    if starts_with_year:
+    if starts_with_year or (order == YEAR_FIRST and len(first) == len(third) == 2):
         return first, second, third
     if first.isalpha() or second.isalpha():
         return (third, first, second) if first.isalpha() else (third, second, first)
-    if not order and first != second and all(0 < int(part) <= 12 for part in (first, second)):
-        raise AmbiguousCellError("could have the day or the month first, unlike 2024-12-31")
-    day_first = order == DAY_FIRST if order else int(first) > 12
-    return (third, second, first) if day_first else (third, first, second)
+    readings = (third, second, first), (third, first, second), (first, second, third)
+    if order:
+        return readings[ORDERS.index(order)]
+    possible = {
+        (year, int(month), int(day)): (year, month, day)
+        for year, month, day in readings
+        if len(year) in (2, 4) and 0 < int(month) <= 12 and 0 < int(day) <= 31
+    }
+    if len(possible) > 1:
+        rivals = "the day or the month" if len(third) == 4 else "the day, the month or the year"
+        raise AmbiguousCellError(f"could have {rivals} first, unlike 2024-12-31")
+    return possible.popitem()[1]  # With none, a KeyError.
 
 
 def _time_of_day(match: re.Match[str]) -> dt.timedelta:

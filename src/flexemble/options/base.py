@@ -12,7 +12,7 @@ class OptionGroup(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, **values: Any) -> Self:
+    def parse(cls, /, **values: Any) -> Self:
         """Validate keywords, where None means the default. Raises UserError."""
         try:
             return cls(**{key: value for key, value in values.items() if value is not None})

@@ -8,6 +8,15 @@ import yaml
 
 from ..errors import UserError
 
+_BUDGETS = {"time_budget", "trials"}
+
+
+def override(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """`given` on top of `earlier`. None is not given, and either budget replaces the other."""
+    given = {key: value for key, value in given.items() if value is not None}
+    replaced = _BUDGETS if _BUDGETS & given.keys() else set()
+    return {key: value for key, value in earlier.items() if key not in replaced} | given
+
 
 def read_config(path: str | PathLike[str] | None) -> dict[str, Any]:
     """The file's options as keywords; none if there is no file."""

@@ -34,6 +34,7 @@ class ReadOptions(OptionGroup):
     day_first: bool | None = Field(
         None, description="Whether 01/02/2024 is in February. Default: as other dates show."
     )
+    year_first: bool = Field(False, description="Read 24-12-31 as year, month and day.")
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark. Default: as the numbers show."
     )
@@ -74,6 +75,9 @@ class TableOptions(ReadOptions):
         None, description="Default: inferred from the target."
     )
     positive: Text | None = Field(None, description="The positive label of a binary target.")
+    keep_label: list[str] = Field(
+        [], description="A class, such as NA, that would be read as missing. Repeatable."
+    )
     drop: list[str] = Field([], description="A column to leave out. Repeatable.")
     group: Text | None = Field(None, description="Rows that share this column stay in one fold.")
     time: Text | None = Field(None, description="Validate only on rows later in this column.")
@@ -86,7 +90,7 @@ class TableOptions(ReadOptions):
     )
     weight: Text | None = Field(None, description="The column of row weights.")
 
-    _listed_names = field_validator("drop", mode="before")(_as_list)
+    _listed_names = field_validator("drop", "keep_label", mode="before")(_as_list)
 
     @model_validator(mode="after")
     def _check_time(self) -> Self:

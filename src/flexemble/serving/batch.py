@@ -34,15 +34,9 @@ def predict_file(
     if taken := [name for name in keep if name in header]:
         raise UserError(f"The results have a column {taken[0]!r} already. Rename the one to keep.")
 
-    # A model's column that is also kept is needed twice: parsed, and as written. Names match
-    # whatever spaces surround them, so a space asks for the second copy.
-    names = [column.name for column in model.schema.columns]
-    copies = [f"{name} " if name in names else name for name in keep]
-
     def frames() -> Iterator[pd.DataFrame]:
-        for batch in read_batches(data, model.schema, copies, reading):
-            kept = batch[copies].set_axis(keep, axis=1).reset_index(drop=True)
-            yield pd.concat([kept, results(batch[names])], axis=1)
+        for batch, kept in read_batches(data, model.schema, keep, reading):
+            yield pd.concat([kept.reset_index(drop=True), results(batch)], axis=1)
             on_rows(len(batch))
 
     write_batches(output, frames())

@@ -1,12 +1,12 @@
 """Start a server in this process, which becomes BentoML's supervisor."""
 
 import os
-import socket
 import tempfile
 from ipaddress import ip_address
 from typing import Any
 
 from ..errors import UserError
+from ..options.ports import check_port
 from .access import WAIVER_VARIABLE, Access
 
 
@@ -16,13 +16,13 @@ def serve(reference: str, host: str, port: int, workers: int | None, no_auth: bo
         os.environ[WAIVER_VARIABLE] = "true"
     host = "127.0.0.1" if host.lower() == "localhost" else host
     try:
-        family = socket.AF_INET6 if ip_address(host).version == 6 else socket.AF_INET
+        ip_address(host)
     except ValueError:
         raise UserError(
             f"The host must be an IP address, such as 127.0.0.1, not {host!r}."
         ) from None
     Access.from_environment().check_address(host)
-    _check_port(host, port, family)
+    check_port(host, port, "Choose another --port or --host.")
 
     # A home of its own: BentoML would empty the metrics folder of other servers in the usual one.
     with tempfile.TemporaryDirectory(prefix="flexemble-bentoml-") as home:
@@ -40,15 +40,3 @@ def serve(reference: str, host: str, port: int, workers: int | None, no_auth: bo
         # Workers import from their working folder first, so it must not be the user's.
         service.working_dir = home
         service.serve_http(host=host, port=port)
-
-
-def _check_port(host: str, port: int, family: socket.AddressFamily) -> None:
-    if not 0 < port < 2**16:
-        raise UserError(f"The port must lie between 1 and 65535, not {port}.")
-    try:
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise UserError(
-            f"Cannot listen on port {port} of {host}: {reason}. Choose another --port or --host."
-        ) from error

@@ -18,10 +18,10 @@ from pyarrow import parquet
 from ..encoding import Schema
 from ..encoding.cells import number_readings
 from ..encoding.columns import Number
-from ..encoding.frames import distinct, locate, parse_distinct
+from ..encoding.frames import distinct, locate, loose_name, parse_distinct
 from ..errors import UserError
 from ..options.table import ReadOptions
-from .request import Request
+from .request import Request, print_notes
 from .sources import PARQUET_SUFFIXES, read_frames
 from .spelling import OTHER_MARK, cast_numbers, only_mark, table_evidence
 
@@ -30,32 +30,35 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def read_batches(
     path: Any, schema: Schema, keep: Sequence[str] = (), options: ReadOptions | None = None
-) -> Iterator[pd.DataFrame]:
-    """Frames of the schema's columns, fit to encode, and the `keep` columns as they were written.
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Frames of the schema's columns, fit to encode, each with the `keep` columns as written.
 
-    Columns have the names asked for, and the index numbers the rows through from 0.
+    Columns have the names asked for, and the index numbers the rows through from 0. What was
+    assumed or skipped is printed to standard error.
     """
-    names = list(dict.fromkeys([*(column.name for column in schema.columns), *keep]))
-    request = Request(options or ReadOptions.parse(), tuple(names), whole=False)
+    names = [column.name for column in schema.columns]
+    expected = {loose_name(name): name for name in [*keep, *names]}
+    request = Request(options or ReadOptions.parse(), tuple(expected.values()), whole=False)
     numbers = [column.name for column in schema.columns if isinstance(column, Number)]
     decimal: str | None = request.options.decimal
     for number, frame in enumerate(read_frames(path, request)):
-        frame = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
+        print_notes(request.notes)
+        used = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
+        kept = frame.iloc[:, [locate([name], frame.columns)[0] for name in keep]]
         if number == 0:
-            decimal = decimal or only_mark(table_evidence(frame[numbers]))
-        yield spell_out(frame, schema, decimal, keep)
+            decimal = decimal or only_mark(table_evidence(used[numbers]))
+        yield spell_out(used, schema, decimal), kept.set_axis(list(keep), axis=1)
+    print_notes(request.notes)
 
 
-def spell_out(
-    frame: pd.DataFrame, schema: Schema, decimal: str | None, keep: Sequence[str] = ()
-) -> pd.DataFrame:
+def spell_out(frame: pd.DataFrame, schema: Schema, decimal: str | None) -> pd.DataFrame:
     """Turn the number columns' text into numbers.
 
     Like its separator, a file's decimal mark is its own. The saved one serves where none shows.
     """
     columns = dict(frame.items())
     for column in schema.columns:
-        if not isinstance(column, Number) or column.name in keep:
+        if not isinstance(column, Number):
             continue
         series = columns[column.name] = cast_numbers(
             columns[column.name], decimal or column.decimal

@@ -13,7 +13,15 @@ from pyarrow import csv as arrow_csv
 
 from ..errors import UserError
 from . import limits
-from .layout import SAMPLE_ROWS, UNNAMED, count_expected, find_layout, is_blank, is_comment
+from .layout import (
+    SAMPLE_ROWS,
+    UNNAMED,
+    count_expected,
+    find_layout,
+    is_blank,
+    is_comment,
+    is_footnote,
+)
 from .request import Request
 from .streams import open_text
 
@@ -43,13 +51,16 @@ def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
         layout = find_layout(rows, request)
         limits.check_shape(line_count - 1 if request.whole else 0, len(layout.names))
         line = starts[layout.start]
+        footnotes: list[int] = []
         for block in _blocks("".join(head[line:]), stream):
             yield (
-                _parse(block, line, separator, layout.names)
+                _parse(block, line, separator, layout.names, footnotes)
                 .to_pandas(types_mapper=pd.ArrowDtype)
                 .set_axis(layout.names, axis=1)
             )
             line += block.count("\n")
+    if footnotes:
+        request.notes.append(f"Skipped {len(footnotes)} line(s) of notes below the table.")
 
 
 def read_line(stream: TextIO) -> str:
@@ -119,12 +130,14 @@ def _blocks(start: str, stream: TextIO) -> Iterator[str]:
             return
 
 
-def _parse(block: str, lines_before: int, separator: str, names: list[str]) -> pa.Table:
+def _parse(
+    block: str, lines_before: int, separator: str, names: list[str], footnotes: list[int]
+) -> pa.Table:
     """Arrow takes the blocks where each line is plainly one row; the csv module takes the rest."""
     keys = [str(position) for position in range(len(names))]
     body = block.rstrip("\n")
     odd_quotes = '"' in body and (body.count('"') % 2 or f'{separator} "' in body)
-    if body and separator != " " and not odd_quotes:
+    if body and separator != " " and not odd_quotes and not footnotes:
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader((body + "\n").encode()),
@@ -137,34 +150,40 @@ def _parse(block: str, lines_before: int, separator: str, names: list[str]) -> p
         else:
             if table.num_rows == body.count("\n") + 1:
                 return table
-    try:
-        rows = list(_checked_rows(body, lines_before, separator, names))
-    except UserError:
-        # The csv module allows a space before a quoted cell, but none after it.
-        body = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', body, flags=re.MULTILINE)
-        rows = list(_checked_rows(body, lines_before, separator, names))
+    rows = list(_checked_rows(body, lines_before, separator, names, footnotes))
     columns = zip(*rows, strict=True) if rows else [()] * len(keys)
     return pa.table([pa.array(column, pa.string()) for column in columns], keys)
 
 
 def _checked_rows(
-    body: str, lines_before: int, separator: str, names: list[str]
+    body: str, lines_before: int, separator: str, names: list[str], footnotes: list[int]
 ) -> Iterator[list[str]]:
+    """`footnotes` gathers the line numbers of remarks, which no row may follow."""
     width = len(names)
     named = max((i + 1 for i, name in enumerate(names) if not name.startswith(UNNAMED)), default=0)
-    reader = _reader((line + "\n" for line in body.split("\n")), separator, strict=True)
-    line = lines_before + 1
+    lines = [line + "\n" for line in body.split("\n")]
+    reader = _reader(lines, separator)
+    # Only the strict mode finds stray quotes. It would refuse a space after a closing one too.
+    unspaced = lines if separator == " " else (line.replace(" ", "") for line in lines)
+    quote_check = _reader(unspaced, separator, strict=True)
+    line, above = lines_before + 1, list[str]()
     try:
         for row in reader:
+            next(quote_check, None)
             fits = (width == 1 or named <= len(row)) and all(map(is_blank, row[width:]))
-            if fits or (len(row) == 1 and not is_blank(row[0]) and not is_comment(row)):
+            if fits and not footnotes:
                 yield row[:width] + [""] * (width - len(row))
             elif not all(map(is_blank, row)) and not is_comment(row):
-                raise UserError(
-                    f"Line {line} has {len(row)} cells where the table has {width} columns. Quote "
-                    f"any cell that holds {separator!r}, or give the right --separator."
-                )
-            line = lines_before + reader.line_num + 1
+                alone = all(map(is_blank, row[1:]))
+                if not (alone and is_footnote(row[0], [] if footnotes else above, width)):
+                    line, cells = (footnotes[0], 1) if footnotes and fits else (line, len(row))
+                    raise UserError(
+                        f"Line {line} has {cells} cell(s) where the table has {width} columns. "
+                        f"Correct or remove it, quote any cell that holds {separator!r}, or give "
+                        "the right --separator."
+                    )
+                footnotes.append(line)
+            line, above = lines_before + reader.line_num + 1, row
     except csv.Error as error:
         raise UserError(
             f'Line {line} has a stray or unclosed quote ({error}). Write one inside a cell as "".'

@@ -12,7 +12,7 @@ import pandas as pd
 from ..encoding import cells
 from ..encoding.cells import AmbiguousCellError, CellError
 from ..encoding.columns import Boolean, Category, Column, Date, Number, Text, split_words
-from ..encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, parse_moment
+from ..encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, parse_moment
 from ..encoding.frames import bad_cell, distinct, parse_distinct, quoted, row_number
 from ..errors import UserError
 from ..options.table import ReadOptions
@@ -20,7 +20,8 @@ from .spelling import OTHER_MARK, decimal_evidence, only_mark
 
 _CODE = re.compile(r"0[0-9]+")
 _MEASURE = re.compile(r"[-+]?[\d.,]+\s*([^\d\s.,][^\s]{0,9})")
-_SWAPPABLE = re.compile(r"\s*(\w{3,9},? )?\d\d?[-/. ]+\d\d?[-/. ]")
+_SWAPPABLE = re.compile(r"\s*(\w{3,9},? )?\d\d?[-/. ]+\d\d?[-/. ]+\d+")
+_SEASON = re.compile(r"(\d{4})[-/](\d\d)")
 _SCREENED = 200
 _STRAY_SHARE = 0.03
 
@@ -40,12 +41,13 @@ class Reading:
 
 @dataclass
 class Cells:
-    """A column under study. `decimal` is the mark that the rest of its table uses, if known."""
+    """A column under study. `decimal` and `order` are as in the rest of its table, if known."""
 
     name: str
     series: pd.Series
     options: ReadOptions
     decimal: str | None = None
+    order: str = ""
 
     @cached_property
     def markers(self) -> tuple[str, ...]:
@@ -94,11 +96,11 @@ def interpret(study: Cells, kind: str | None = None) -> Reading | None:
         return read_levels(study, Category)
     try:
         if kind is not None:
-            reader = {"number": read_numbers, "date": read_dates, "boolean": _read_truths}[kind]
+            reader = {"number": read_quantities, "date": read_dates, "boolean": _read_truths}[kind]
             return reader(study, True)
         if dtype.kind == "f":
             return read_numbers(study)
-        readers = (_read_truths, read_dates, read_numbers, _read_measures, _read_words)
+        readers = (_read_truths, read_dates, read_quantities, _read_words)
         return next(filter(None, (read(study) for read in readers)), None)
     except CellError:
         return None
@@ -157,11 +159,19 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
     return Reading(replace(column, lenient=bool(stray)), values, notes)
 
 
-def _read_measures(study: Cells) -> Reading | None:
-    """Many numbers that all carry one unit, such as "12 kg"."""
-    matches = [_MEASURE.fullmatch(str(value).strip()) for value in study.sample(_SCREENED)]
+def read_quantities(study: Cells, forced: bool = False) -> Reading | None:
+    """Numbers, with a unit or without."""
+    reading = read_numbers(study) or _read_measures(study, 1 if forced else 11)
+    return reading or (read_numbers(study, True) if forced else None)
+
+
+def _read_measures(study: Cells, fewest: int) -> Reading | None:
+    """Numbers that all carry one unit, such as "12 kg". The -01-01 of yearly dates is none."""
+    sample = study.sample(_SCREENED)
+    matches = [_MEASURE.fullmatch(str(value).strip()) for value in sample]
     units = {match and match[1] for match in matches}
-    if len(matches) <= 10 or len(units) > 1 or not (unit := units.pop()):
+    unit = units.pop() if len(units) == 1 else None
+    if not unit or len(sample) < fewest or _count_dates(sample, DAY_FIRST) == len(sample):
         return None
     bare = [v.strip().removesuffix(unit) if isinstance(v, str) else v for v in study.tally[1]]
     reading = read_numbers(replace(study, series=study.spread(np.array(bare, object))))
@@ -198,14 +208,15 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     if not forced and series.dtype.kind in "ium" and not _could_be_compact_dates(series):
         return None
     sample = study.sample(_SCREENED)
-    fits = {o: _count_dates(sample, o) for o in (DAY_FIRST, MONTH_FIRST, CLOCK)}
-    if not forced and max(fits.values()) <= 0.6 * len(sample):
+    dates, clocks = max(_count_dates(sample, o) for o in ORDERS), _count_dates(sample, CLOCK)
+    most = 0.6 * len(sample)
+    if not forced and (max(dates, clocks) <= most or sum(map(_is_season, sample)) > most):
         return None
-    order = CLOCK if fits[CLOCK] > max(fits[DAY_FIRST], fits[MONTH_FIRST]) else _order(study)
+    order = CLOCK if clocks > dates else _order(study)
     column = Date(study.name, study.markers, order)
     parsed, errors = study.attempt(column)
     if unclear := {p: e for p, e in errors.items() if isinstance(e, AmbiguousCellError)}:
-        cure = "Give --day-first or --no-day-first, or a --kind if these are not dates."
+        cure = "Give --day-first, --no-day-first or --year-first, or a --kind if they are no dates."
         raise AmbiguousColumnError(study.complain(unclear, cure))
     if not forced and all(str(value).isdigit() for value in sample):
         years = np.array(parsed) / (365.25 * 86_400) + 1970
@@ -214,13 +225,19 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     notes = []
     if errors:
         stray = list(dict.fromkeys(cells.parse_level(study.tally[1][p]) or "" for p in errors))
-        swapped = order in (DAY_FIRST, MONTH_FIRST) and _count_dates(stray, "")
+        swapped = order in ORDERS and any(_count_dates(stray, other) for other in ORDERS)
         if swapped or len(stray) > 5 or study.count(errors) > 0.5 * len(series):
             cure = "Spell the dates one way, name the value with --missing, or give a --kind."
             raise AmbiguousColumnError(study.complain(errors, cure))
         column = replace(column, missing=(*column.missing, *stray))
         notes.append(f"{study.name!r} is read as dates, and {quoted(stray)} as missing.")
     return Reading(column, _moments(study.spread(np.array(parsed)), column), notes)
+
+
+def _is_season(value: Any) -> bool:
+    """2001-02 may be a month, but not beside 2002-03 and 2003-04."""
+    match = _SEASON.fullmatch(str(value).strip())
+    return match is not None and (int(match[1]) + 1) % 100 == int(match[2])
 
 
 def _could_be_compact_dates(series: pd.Series) -> bool:
@@ -242,13 +259,19 @@ def _count_dates(values: list[Any], order: str) -> int:
 
 def _order(study: Cells) -> str:
     """The order that more of the column's dates fit, or none if that does not tell."""
-    if study.options.day_first is not None:
-        return DAY_FIRST if study.options.day_first else MONTH_FIRST
     # ISO dates say nothing, and one of each day is enough.
     matches = (_SWAPPABLE.match(value) for value in study.tally[1] if isinstance(value, str))
     days = list({match[0]: match.string for match in matches if match}.values())
-    day_first, month_first = _count_dates(days, DAY_FIRST), _count_dates(days, MONTH_FIRST)
-    return "" if day_first == month_first else DAY_FIRST if day_first > month_first else MONTH_FIRST
+    day_first, month_first, year_first = (_count_dates(days, order) for order in ORDERS)
+    if study.options.year_first and (year_first or not days):
+        return YEAR_FIRST
+    if study.options.day_first is not None:
+        return DAY_FIRST if study.options.day_first else MONTH_FIRST
+    if year_first >= max(day_first, month_first):
+        return ""  # Never chosen unasked: it fits most day-first dates, and even 31/02/24.
+    if day_first == month_first:
+        return study.order
+    return DAY_FIRST if day_first > month_first else MONTH_FIRST
 
 
 def _moments(seconds: pd.Series, column: Date) -> pd.Series:

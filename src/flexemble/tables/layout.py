@@ -19,6 +19,7 @@ UNNAMED = "Unnamed: "  # As pandas has it, so that a frame it read fits a model 
 _DATE_LIKE = re.compile(r"\d{1,4}([-/.:]\d{1,4}){2}([ T].*)?")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[#*(`\x1a].*|(?i:source|note|copyright)s?\b.*")
+_WORD_OR_RULE = re.compile(r"[^\W\d]{3}|[-=]{3}")
 
 Row = Sequence[Any]
 
@@ -113,12 +114,24 @@ def _is_value(cell: Any) -> bool:
     return bool(number_readings(cell) or _DATE_LIKE.fullmatch(cell.strip()))
 
 
+def _is_numbered_header(row: Row, body: Sequence[Row]) -> bool:
+    """Years, or the column numbers that pandas writes, in a row that could not pass for data."""
+    numbers, recurs = [], []
+    for position, cell in enumerate(row):
+        column = [below[position] for below in body if position < len(below)]
+        if (heading := _heading(cell)).isdecimal():
+            numbers.append(int(heading))
+            recurs.append(cell in column)
+        elif heading and (_is_value(cell) or cell in column):
+            return False
+    in_a_run = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    return in_a_run and (numbers[-1] > 1000 or numbers[0] == 0) and not all(recurs)
+
+
 def _looks_like_header(row: Row, body: Sequence[Row], request: Request) -> bool:
+    if _is_numbered_header(row, body):
+        return True
     headings = list(map(_heading, row))
-    numbered = [int(heading) for heading in headings if heading.isdecimal()]
-    in_a_run = all(b == a + 1 for a, b in pairwise(numbered))
-    if in_a_run and numbered and (numbered[-1] > 1000 or numbered[0] == 0) and len(numbered) > 1:
-        return True  # Years, or the column numbers that pandas writes.
     if any(n.isdecimal() and int(n) >= len(row) and n in headings for n in request.expected):
         return True
     named = values = recurring = 0
@@ -193,6 +206,15 @@ def _without_headers(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
         return frame
     request.notes.append(f"Skipped {repeats.sum()} repeat(s) of the header.")
     return frame[~repeats]
+
+
+def is_footnote(line: str, above: Row, width: int) -> bool:
+    """Whether a line of one cell is a remark, and not a row that was cut off or wrongly split."""
+    if _FOOTNOTE.match(line):
+        return True
+    is_row = any(line.count(separator) >= width - 1 for separator in "\t;|,")
+    out_of_place = all(map(is_blank, above)) or _is_value(above[0])
+    return out_of_place and not is_row and _WORD_OR_RULE.search(line) is not None
 
 
 def _is_footer(frame: pd.DataFrame, row: int) -> bool:

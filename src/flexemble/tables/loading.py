@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..encoding import Encoder, Target
-from ..encoding.cells import parse_level
 from ..encoding.columns import Category, Number
 from ..encoding.frames import distinct, locate, loose_name, quoted
 from ..errors import UserError
@@ -21,20 +20,29 @@ from .reading import Sheet, read_sheet
 from .request import Request
 from .sources import is_path
 from .table import TrainingTable
-from .targets import describe_target, read_target
+from .targets import describe_target, label_key, marker_notes, read_target
 
 _TASK_OF_KIND = {"number": "regression", "category": "classification", "boolean": "classification"}
 
 
-def load_training_table(source: Any, options: TableOptions) -> TrainingTable:
-    """Read, infer the schema, and encode. Raises UserError for a table that cannot be fitted."""
+def load_training_table(
+    source: Any, options: TableOptions, preferred_task: str | None = None
+) -> TrainingTable:
+    """Read, infer the schema, and encode. Raises UserError for a table that cannot be fitted.
+
+    `preferred_task` is for a numeric target that could serve either, where the options name none.
+    """
     request = Request(options, (options.target,))
     sheet = read_sheet(source, request, verbatim=[options.target, *filter(None, [options.group])])
     if sheet.frame.empty:
         raise UserError("The table has no rows.")
     name, group, time, weight = _roles(sheet, options)
     task = options.task or _TASK_OF_KIND.get(sheet.kinds.get(name, ""))
-    values, task, weights = _keep_usable_rows(sheet, name, task, weight, time, is_path(source))
+    values, task, notes = read_target(
+        sheet.study(name), task, is_path(source), sheet.typed, {*options.keep_label}, preferred_task
+    )
+    sheet.notes += notes
+    values, weights = _keep_usable_rows(sheet, name, values, task, weight, time)
     if len(values) < MIN_ROWS:
         raise UserError(f"Only {len(values)} rows can be used; training needs at least {MIN_ROWS}.")
     target, y = describe_target(values, name, task, options.positive)
@@ -83,19 +91,22 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
         sheet.find(n) if n and loose_name(n) in present else None
         for n in (options.group, options.weight)
     )
-    values, _, weights = _keep_usable_rows(
-        sheet, sheet.find(target.name), target.task, weight, None, is_path(source)
-    )
+    name, words = sheet.find(target.name), {c for c in target.classes if isinstance(c, str)}
+    values = read_target(sheet.study(name), target.task, is_path(source), False, words)[0]
+    values, weights = _keep_usable_rows(sheet, name, values, target.task, weight, None)
     if values.empty:
         raise UserError(f"The test table has no row with a value of {target.name!r}.")
     y = _class_indices(target, values) if target.classes else values.to_numpy(float)
     used = spell_out(
         sheet.frame[[sheet.find(n) for n in names]].set_axis(names, axis=1), schema, sheet.decimal
     )
+    frame = sheet.frame.copy(deep=False)
+    for feature in names:
+        frame[sheet.find(feature)] = used[feature]
     test = TrainingTable(
         *(schema, target, Encoder(schema).encode(used), y, weights),
         row_hashes=hashing.hash_rows(schema, used, _hash_target(target, y)),
-        frame=sheet.frame.assign(**{sheet.find(n): used[n] for n in names}),
+        frame=frame,
         source=str(source) if is_path(source) else None,
         notes=sheet.notes,
         options=options,
@@ -124,8 +135,8 @@ def _dropped(sheet: Sheet, options: TableOptions) -> set[str]:
 
 
 def _keep_usable_rows(
-    sheet: Sheet, name: str, task: str | None, weight: str | None, time: str | None, from_file: bool
-) -> tuple[pd.Series, str, np.ndarray | None]:
+    sheet: Sheet, name: str, values: pd.Series, task: str, weight: str | None, time: str | None
+) -> tuple[pd.Series, np.ndarray | None]:
     """Narrow the sheet to rows with a target, a time and some weight; give targets and weights."""
 
     def keep(rows: np.ndarray, lack: str) -> np.ndarray:
@@ -134,19 +145,19 @@ def _keep_usable_rows(
             sheet.notes.append(f"Left out {(~rows).sum():,} row(s) with {lack}.")
         return rows
 
-    values, task, notes = read_target(sheet.study(name), task, from_file)
     if not values.count() and len(values):
         raise UserError(f"The target {name!r} is missing in every row.")
-    sheet.notes += notes
+    if task == "classification":
+        sheet.notes += marker_notes(sheet.study(name), values)
     values = values[keep(values.notna().to_numpy(), f"no value of {name!r}")]
     if time:
         times = validation.times_of(time, sheet.interpret([time])[time])
         values = values[keep(~np.isnan(times), f"no time in {time!r}")]
     if not weight:
-        return values, task, None
+        return values, None
     weights = validation.read_weights(sheet.study(weight))
     rows = keep(weights > 0, "a weight of 0")
-    return values[rows], task, weights[rows]
+    return values[rows], weights[rows]
 
 
 def _dated_index(source: Any, sheet: Sheet) -> dict[str, Reading | None]:
@@ -199,15 +210,15 @@ def _class_notes(target: Target, y: np.ndarray) -> list[str]:
 
 
 def _class_indices(target: Target, values: pd.Series) -> np.ndarray:
-    index = {parse_level(label): position for position, label in enumerate(target.classes)}
+    index = {label_key(label): position for position, label in enumerate(target.classes)}
     codes, labels = distinct(values)
     labels = labels[: codes.max() + 1]  # No value is missing, so drop the entry for that.
-    if unknown := [label for label in labels if parse_level(label) not in index]:
+    if unknown := [label for label in labels if label_key(label) not in index]:
         raise UserError(
             f"The test table's {target.name!r} has labels that training did not: "
             f"{quoted(unknown)}. Move some such rows to the training table, or remove them."
         )
-    return np.array([index[parse_level(label)] for label in labels], np.int64)[codes]
+    return np.array([index[label_key(label)] for label in labels], np.int64)[codes]
 
 
 def _hash_target(target: Target, y: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..options.table import ReadOptions
 from .kinds import AmbiguousColumnError, Cells, Reading, interpret
 from .layout import UNNAMED, blank_cells
-from .request import Request
+from .request import Request, print_notes
 from .sources import is_path, read_frames
 from .spelling import cast_numbers, only_mark, table_evidence
 
@@ -27,6 +27,7 @@ class Sheet:
     options: ReadOptions
     decimal: str | None
     notes: list[str]
+    typed: bool = True
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column that the user named."""
@@ -55,7 +56,7 @@ class Sheet:
         for name in unclear:
             study = self.study(name)
             if len(orders) == 1:
-                study.options = self.options.model_copy(update={"day_first": DAY_FIRST in orders})
+                (study.order,) = orders
             try:
                 readings[name] = interpret(study, kinds.get(name))
             except AmbiguousColumnError as error:
@@ -94,7 +95,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     pa.default_memory_pool().release_unused()
     frame = pd.DataFrame(dict(enumerate(kept)), index, copy=False)
     frame.columns = pd.Index(names, dtype=object)
-    return Sheet(frame, options, decimal, request.notes)
+    return Sheet(frame, options, decimal, request.notes, request.typed)
 
 
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -104,12 +105,15 @@ def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def read_table(source: Any, **options: Any) -> pd.DataFrame:
     """Read a file as training would: numbers, dates and booleans typed, and the rest as text.
 
-    Takes `kinds`, `missing`, `day_first`, `decimal`, `header`, `separator`, `encoding` and `sheet`.
+    Takes `kinds`, `missing`, `day_first`, `year_first`, `decimal`, `header`, `separator`,
+    `encoding` and `sheet`. What was assumed or skipped is printed to standard error.
     """
     sheet = read_sheet(source, Request(ReadOptions.parse(**options)))
     columns = {}
     for name, reading in sheet.interpret(sheet.frame.columns).items():
         columns[name] = sheet.frame[name] if reading is None else _familiar(reading)
+        sheet.notes += reading.notes if reading else []
+    print_notes(sheet.notes)
     return pd.DataFrame(columns, copy=False)
 
 

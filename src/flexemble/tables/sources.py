@@ -21,7 +21,7 @@ from . import limits
 from .delimited import read_delimited, read_line
 from .layout import without_margins
 from .request import Request
-from .streams import DECOMPRESSORS, open_text
+from .streams import open_text, unpacked_name
 from .workbooks import read_workbook
 
 BATCH_ROWS = 65_536
@@ -61,16 +61,16 @@ def _from_memory(source: Any) -> pd.DataFrame:
 def _from_file(source: str | os.PathLike[str], request: Request) -> Iterator[pd.DataFrame]:
     path = Path(source).expanduser()
     suffix = path.suffix.lower()
-    inner = Path(path.stem).suffix.lower() if suffix in DECOMPRESSORS else suffix
     try:
         if not path.is_file():
             cause = "is not a regular file" if path.exists() else "does not exist"
             raise UserError(f"{source} {cause}. Give the path of a table on this machine.")
         if suffix in PARQUET_SUFFIXES:
             yield from _read_parquet(path, request)
-        elif inner in _JSON_SUFFIXES:
+        elif unpacked_name(path).suffix.lower() in _JSON_SUFFIXES:
             yield from _read_json(path, request)
         else:
+            request.typed = False
             reader = read_workbook if suffix in _WORKBOOK_SUFFIXES else read_delimited
             yield from without_margins(reader(path, request), request)
     except UnicodeError as error:

@@ -1,13 +1,14 @@
 """A text file, compressed or not, as a stream of characters."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ from .request import Request
 _BLOCK = 2**20
 # Single-byte encodings cannot be told apart by a stray degree sign, so only one is on offer.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_ASCII = bytes(range(128, 256))
 
 
 def _open_archive(file: BinaryIO) -> Any:
@@ -40,6 +42,10 @@ DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".zip": _open_archive,
     ".zst": lambda file: pa.input_stream(file, compression="zstd"),
 }
+
+
+def unpacked_name(path: PurePath) -> PurePath:
+    return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
 
 
 @contextmanager
@@ -64,22 +70,18 @@ def open_text(path: Path, request: Request) -> Iterator[tuple[TextIO, int]]:
             limits.check_size(unpacked, file.tell(), request.whole)
             limits.check_shape(lines - 1 if request.whole else 0, 0)
             if not sample and not block.isascii():
-                sample = block
-    encoding = request.options.encoding or _encoding(sample, path)
-    if encoding == "cp1252" and not request.options.encoding:
-        request.notes.append("Read the text as Windows-1252; --encoding names another.")
+                # A full block may end inside a character.
+                cut = len(block) == _BLOCK and b"\0" not in block
+                sample = block.rstrip(_NOT_ASCII) if cut else block
+    if not (encoding := request.options.encoding):
+        # No chunk is scored as prose, since a table of codes is none: what decodes is accepted.
+        match = from_bytes(
+            sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if match is None:
+            raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, or give --encoding.")
+        if (encoding := match.encoding) == "cp1252":
+            request.notes.append("Read the text as Windows-1252; --encoding names another.")
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
     with _open_bytes(path) as (_, stream):
-        yield io.TextIOWrapper(stream, encoding), lines
-
-
-def _encoding(sample: bytes, path: Path) -> str:
-    # A full block may start or end inside a character; an ASCII byte is never inside one.
-    if len(sample) == _BLOCK and b"\0" not in sample:
-        sample = sample.strip(bytes(range(128, 256)))
-    # No match is too messy to accept: a table of codes is not prose.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
-    fitting = {name for match in matches for name in match.could_be_from_charset}
-    for encoding in _ENCODINGS:
-        if encoding in fitting:
-            return "utf-8-sig" if encoding == "utf_8" else encoding
-    raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, or give --encoding.")
+        yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8 else encoding), lines

@@ -1,5 +1,6 @@
 """The target column: its task, its labels or scale, and its values as numbers."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..encoding import Target
-from ..encoding.cells import CellError, is_null, parse_level
+from ..encoding.cells import MISSING, CellError, is_null, parse_level
 from ..encoding.columns import Category, Number
 from ..encoding.frames import distinct, parse_distinct, quoted
 from ..errors import UserError
-from .kinds import Cells, read_dates, read_levels, read_numbers, usual_spellings
+from .kinds import Cells, read_dates, read_levels, read_numbers, read_quantities, usual_spellings
 from .limits import MAX_CLASSES
 from .spelling import cast_numbers
 
@@ -21,15 +22,25 @@ _CURE = "Correct it, name it with --missing, or give --task classification."
 
 
 def read_target(
-    study: Cells, task: str | None, from_file: bool
+    study: Cells,
+    task: str | None,
+    from_file: bool,
+    typed: bool,
+    keep: Set[str],
+    preferred: str | None = None,
 ) -> tuple[pd.Series, str, list[str]]:
-    """The target's values with every sort of missing one null, its task, and what to tell."""
+    """The target's values with every sort of missing one null, its task, and what to tell.
+
+    A marker such as NA is a label if it is in `keep`, or among the words of a `typed` source.
+    Numbers that could serve either task get the `preferred` one.
+    """
     name, written = study.name, study.series
     numeric = replace(study, series=cast_numbers(written, study.decimal or "."))
     reading = None
     if task == "regression" or pd.api.types.infer_dtype(written) != "boolean":
         try:
-            reading = read_numbers(numeric, task == "regression")
+            read = read_numbers if (task or preferred) == "classification" else read_quantities
+            reading = read(numeric, task == "regression")
         except CellError:
             raise UserError(f"The target {name!r} holds lists or objects.") from None
     if reading and isinstance(reading.column, Number) and reading.column.lenient:
@@ -38,7 +49,7 @@ def read_target(
             raise UserError(numeric.complain(errors, _CURE))
         reading = None
     if reading is None:
-        labels = _labels(study, from_file)
+        labels = _labels(study, from_file, keep | _markers(study) if typed else keep)
         if task is None and labels.nunique() > FEW_CLASSES and read_dates(study):
             raise UserError(
                 f"The target {name!r} holds dates. Turn it into a number, such as days."
@@ -50,18 +61,41 @@ def read_target(
         values = values.mask(np.isinf(values))
     if task is None:
         declared = isinstance(written.dtype, pd.CategoricalDtype)
-        task, notes = ("classification", []) if declared else _choose_task(name, values.dropna())
+        task, notes = _choose_task(name, values.dropna(), preferred)
+        if declared:
+            task, notes = "classification", []
     if task == "regression":
         return values.astype(float).replace([np.inf, -np.inf], np.nan), task, notes
-    labels = _labels(study, from_file)
-    if any(str(label).lower() == "none" for label in labels[values.isna()].dropna().unique()):
+    labels = _labels(study, from_file, keep)
+    words = labels[values.isna()].dropna().unique()
+    if any(str(word).lower() == "none" or word in keep for word in words):
         return labels, task, notes  # Beside 1 and 2, it is a class.
     # A frame's labels keep the type they have.
     own = not from_file and written.dtype.kind not in "fm"
     return labels.where(values.notna(), None) if own else values, task, notes
 
 
-def _labels(study: Cells, from_file: bool) -> pd.Series:
+def _markers(study: Cells) -> frozenset[str]:
+    """The signs of a missing cell that could be meant as labels."""
+    return MISSING - {"", *study.options.missing}
+
+
+def marker_notes(study: Cells, labels: pd.Series) -> list[str]:
+    """Name the markers that cost rows their label."""
+    lost = {cell.strip() for cell in study.series[labels.isna()] if isinstance(cell, str)}
+    return [
+        f"{marker!r} in {study.name!r} is read as missing. "
+        f"If it is a class, train with --keep-label {marker!r}."
+        for marker in sorted(lost & _markers(study))
+    ]
+
+
+def label_key(label: Any) -> str:
+    """What the spellings of one label share."""
+    return parse_level(label) or str(label).strip()
+
+
+def _labels(study: Cells, from_file: bool, keep: Set[str]) -> pd.Series:
     levels = read_levels(study, Category).values
     names = levels.cat.categories.tolist()
     codes = levels.cat.codes.to_numpy()
@@ -75,12 +109,20 @@ def _labels(study: Cells, from_file: bool) -> pd.Series:
         }
         usual = usual_spellings(dict(zip(names, counts[seen >= 0], strict=True)))
         labels = [own[usual[name]] for name in names]
-    return pd.Series(np.array([*labels, None], object)[codes], levels.index, dtype=object)
+    cells = np.array([*labels, None], object)[codes]
+    blank = np.flatnonzero(codes < 0)
+    texts = (cell.strip() if isinstance(cell, str) else "" for cell in study.series.iloc[blank])
+    cells[blank] = [text if text and text in keep else None for text in texts]
+    return pd.Series(cells, levels.index, dtype=object)
 
 
-def _choose_task(name: str, values: pd.Series) -> tuple[str, list[str]]:
+def _choose_task(
+    name: str, values: pd.Series, preferred: str | None = None
+) -> tuple[str, list[str]]:
     seen = values.unique()
-    if len(seen) <= 2:
+    if preferred == "regression":
+        return preferred, []
+    if len(seen) <= 2 or (preferred and len(seen) <= min(MAX_CLASSES, len(values) / 2)):
         return "classification", []
     if len(seen) > 3 * FEW_CLASSES or any(value % 1 for value in seen):
         return "regression", []
@@ -141,7 +183,7 @@ def _describe_classes(series: pd.Series, name: str, positive: Any) -> tuple[Targ
     if len(classes) != 2:
         raise UserError(f"A positive label needs two classes, but {name!r} has {len(classes)}.")
     for spell in (str, str.casefold):
-        levels = [spell(str(parse_level(label))) for label in classes]
-        if (wanted := spell(str(parse_level(positive)))) in levels:
+        levels = [spell(label_key(label)) for label in classes]
+        if (wanted := spell(label_key(positive))) in levels:
             return Target(name, classes, levels.index(wanted)), y
     raise UserError(f"{name!r} has no label {positive!r}. Its labels are {quoted(classes)}.")

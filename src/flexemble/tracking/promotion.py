@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..encoding.frames import quoted
 from ..errors import UserError
 from ..evaluation.metrics import find_metric
 from ..model import Model
@@ -82,14 +83,15 @@ def _changed_interface(old: Model, new: Model) -> str | None:
         return f"It predicts {now.name!r}, and the champion {was.name!r}."
     if was.task != now.task:
         return f"Its task is {now.task}, and the champion's {was.task}."
-    if was.classes != now.classes:
-        changed = sorted(map(repr, set(was.classes) ^ set(now.classes)))
-        return f"Its classes differ from the champion's in {_some(changed)}."
+    # Spelled out, since Python takes 1, 1.0 and True for equal, and a caller does not.
+    before, after = ({repr(label): label for label in t.classes} for t in (was, now))
+    if changed := [(before | after)[key] for key in sorted(before.keys() ^ after.keys())]:
+        return f"Its classes differ from the champion's in {quoted(changed)}."
     if len(now.classes) == 2 and was.positive != now.positive:
         return f"Its positive label, {now.classes[now.positive]!r}, is not the champion's."
     kinds = {column.name: column.kind for column in old.schema.columns}
-    if added := [repr(c.name) for c in new.schema.columns if c.name not in kinds]:
-        return f"It requires columns that the champion does not: {_some(added)}."
+    if added := [c.name for c in new.schema.columns if c.name not in kinds]:
+        return f"It requires columns that the champion does not: {quoted(added)}."
     for column in new.schema.columns:
         if column.kind not in (kinds[column.name], *_ACCEPT_ANYTHING):
             return (
@@ -111,7 +113,3 @@ def _validation(terms: Terms) -> str:
     ways = [f"by the groups in {terms.group!r}"] if terms.group else []
     ways += ["in time order"] if terms.latest_time is not None else []
     return " and ".join(ways) or "on shuffled rows"
-
-
-def _some(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

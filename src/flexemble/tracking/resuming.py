@@ -4,6 +4,7 @@ from typing import Any
 
 from ..errors import UserError
 from ..options import Options, TrackingOptions
+from ..options.config import override
 from .workfolder import WorkFolder, read_document, work_root, write_document
 
 # These say how long and where to search, so finished trials stay valid when they change.
@@ -23,14 +24,10 @@ def remember(work: WorkFolder, options: Options, fingerprint: str) -> None:
 
 def resumed_options(keywords: dict[str, Any]) -> Options:
     """The killed run's options, with those given now on top. Refuses another search."""
-    given = {key: value for key, value in keywords.items() if value is not None}
-    run_id = TrackingOptions.parse(resume=given["resume"]).resume
+    run_id = TrackingOptions.parse(resume=keywords["resume"]).resume
     start = _start_of(WorkFolder(str(run_id)))
     before = Options.parse(**start["options"])
-    budgets = {"time_budget", "trials"}
-    replaced = budgets if budgets & given.keys() else set()
-    kept = {key: value for key, value in start["options"].items() if key not in replaced}
-    options = Options.parse(**kept | given)
+    options = Options.parse(**override(start["options"], keywords))
     for name in sorted(Options.model_fields.keys() - _FREE - {"members"}):
         if getattr(options, name) != getattr(before, name):
             raise UserError(

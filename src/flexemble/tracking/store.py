@@ -37,6 +37,7 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
     os.environ.update(added)
     try:
         for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
+            _check_driver(uri)
             _prepare_sqlite(uri, create)
         yield MlflowClient()
     except Exception as error:
@@ -99,6 +100,20 @@ def _cause(error: BaseException) -> str:
         root = root.__context__
     text = (isinstance(root, OSError) and root.strerror) or str(error)
     return without_secrets(text.strip().partition("\n")[0]).rstrip(".")
+
+
+def _check_driver(uri: str) -> None:
+    if not uri.startswith(("postgresql", "mysql", "mssql")) or "://" not in uri:
+        return
+    from sqlalchemy import make_url
+
+    try:
+        make_url(uri).get_dialect().import_dbapi()
+    except ImportError as error:
+        raise StoreError(
+            f"The MLflow store at {without_secrets(uri)} needs a database driver: {_cause(error)}. "
+            "Install it, or name one that you have, as in postgresql+psycopg2://."
+        ) from error
 
 
 def _prepare_sqlite(uri: str, create: bool) -> None:

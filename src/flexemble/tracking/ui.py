@@ -1,7 +1,6 @@
 """MLflow's own server, started lean, on the local store."""
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NoReturn
 
 import mlflow
 
-from ..errors import UserError
+from ..options.ports import check_port
 from .runs import UI_PORT
 from .store import connect, server_address
 
@@ -20,13 +19,7 @@ def open_ui(port: int | None = None) -> None:
         print(f"The tracking server has the UI: {site}/#/experiments?workflowType=machine_learning")
         return
     port = port or UI_PORT
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except (OSError, OverflowError) as error:
-        raise UserError(
-            f"Cannot listen on port {port}: {error}. The UI may be running already; "
-            "if not, choose another with --port."
-        ) from error
+    check_port("127.0.0.1", port, "The UI may be running already; if not, choose another --port.")
     with connect(create=True) as client:
         client.search_experiments(max_results=1)
     print(f"Starting the MLflow UI at http://127.0.0.1:{port}/#/experiments", end="")
