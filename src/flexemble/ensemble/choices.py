@@ -3,7 +3,7 @@
 Each is a function of a weighting of the rows, so that the estimate can repeat it on resamples.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -21,7 +21,7 @@ from .weights import Blendable, best_sharpness, solve_simplex
 LISTED_COMBINATIONS = 625  # The paper's five configurations of four learners.
 MOST_MEMBERS = 12
 NEGLIGIBLE_WEIGHT = 0.02
-RIDGE_ROWS = 8.0  # The ensemble's weights are regularised as if by this many rows.
+RIDGE_ROWS = 15.0  # The ensemble's weights are regularised as if by this many rows.
 
 
 class Pool:
@@ -51,7 +51,7 @@ class Pool:
         kinds = [name for name in dict.fromkeys(names) if name != "prior"] or ["prior"]
         return [np.flatnonzero(names == name) for name in kinds]
 
-    def excess(self, members: Sequence[int] | np.ndarray) -> float:
+    def excess(self, members: Iterable[int | np.integer]) -> float:
         """How far these members are over the limits together, as a share of them."""
         costs = [cost for member in members if (cost := self.trials[member].cost)]
         size, latency = sum(c.size for c in costs), sum(c.latency_ms for c in costs)

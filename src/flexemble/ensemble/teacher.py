@@ -5,9 +5,10 @@ from time import monotonic
 
 import numpy as np
 
+from ..evaluation.fit import Learner, Params
 from ..evaluation.folds import shuffled_folds
 from ..evaluation.problem import Lesson, Problem, Rows
-from ..evaluation.scoring import cross_validate
+from ..evaluation.scoring import Scores, cross_validate
 from ..model import Blend
 from .learners import start_fit
 from .members.neighbours import near_rows
@@ -26,10 +27,10 @@ def teach(problem: Problem, fold: int | None, count: int, seconds: float) -> Les
     folds = shuffled_folds(rows.y, clusters, 5, problem.seed, 1 if len(rows) > 600 else 2)
     inner = Problem(rows, tuple(folds), clusters, problem.smooth_metric, problem.seed)
     first = {recipe.family: recipe for recipe in reversed(Portfolio(inner, haste=1.5).recipes())}
-    scored = []
+    scored: list[tuple[Learner, Params, Scores]] = []
     for recipe in (first[family] for family in TEACHERS if family in first):
         if not scored or deadline - monotonic() >= seconds / 2:
-            learner = partial(start_fit, recipe.family)
+            learner: Learner = partial(start_fit, recipe.family)
             scored.append((learner, recipe.params, cross_validate(inner, learner, recipe.params)))
 
     held_out = [scores.outputs for *_, scores in scored if scores.outputs is not None]

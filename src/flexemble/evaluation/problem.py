@@ -39,6 +39,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_cache": {}}  # The libraries' matrices cannot leave their process.
+
     @property
     def classes(self) -> int:
         return len(self.target.classes)
@@ -99,6 +102,9 @@ class Problem:
     clusters: np.ndarray  # Per row. Rows of one cluster are not independent of each other.
     metric: Metric
     seed: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
     def splits(self) -> list[tuple[Rows, Rows]]:

@@ -45,7 +45,7 @@ def _probes(rows: Rows, graph: Graph) -> Rows:
         real = np.isin(columns, numeric) & (np.abs(cuts) > 1e-30) & (np.abs(cuts) < 1e30)
         if real.any():
             picks = rng.choice(np.flatnonzero(real), size=2 * PROBE_ROWS)
-            towards = cuts[picks] * rng.choice(np.float32([0, 1, 2]), len(picks))
+            towards = cuts[picks] * rng.integers(3, size=len(picks)).astype(np.float32)
             values = np.nextafter(cuts[picks], towards)
             features[rng.integers(PROBE_ROWS, size=len(picks)), columns[picks]] = values
     features[::2][rng.random(features[::2].shape) < 0.15] = np.nan

@@ -81,7 +81,7 @@ def catboost_trees(model: Any) -> list[Tree]:
         nodes = np.arange(2 * len(leaves) - 1)
         per_level = 2 ** np.arange(len(splits) + 1)
         feature = np.repeat([*(split["float_feature_index"] for split in splits), 0], per_level)
-        border = np.repeat(np.float32([*(split["border"] for split in splits), 0]), per_level)
+        border = np.repeat([*(np.float32(split["border"]) for split in splits), 0], per_level)
         left = np.where(nodes < len(leaves) - 1, 2 * nodes + 1, -1)
         values = np.concatenate([np.zeros_like(leaves[1:]), leaves])
         trees.append(Tree(left, left + 1, feature, border, np.ones(len(nodes), bool), values))

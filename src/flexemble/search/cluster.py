@@ -31,6 +31,7 @@ class DaskWorkers(Workers):
     def share(self, problem: Problem) -> None:
         # A task, unlike scattered data, can be made again if every worker holding it is lost.
         self._problem = self._client.submit(_unpack, _Parcel(problem), pure=False)
+        self._client.submit(bool, self._problem).result()  # Only what exists can be replicated.
         self._client.replicate([self._problem])
 
     def _run(self, job: Job, timeout: float) -> Any:

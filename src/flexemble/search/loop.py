@@ -141,8 +141,14 @@ class Search:
         seconds: float = np.inf,
         insist: bool = False,
     ) -> None:
-        settings = {"seconds": seconds, "insist": insist, "limit": self.limit}
-        job = partial(run_trial, learner=self.learners[recipe.family], recipe=recipe, **settings)
+        job = partial(
+            run_trial,
+            learner=self.learners[recipe.family],
+            recipe=recipe,
+            seconds=seconds,
+            insist=insist,
+            limit=self.limit,
+        )
         # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
         timeout = self.trial_timeout if insist else min(self.trial_timeout, 1.1 * seconds + 2)
         trial = Trial(self._numbered, stage, replace(recipe, rival=()))

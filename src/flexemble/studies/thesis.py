@@ -107,7 +107,7 @@ def difficulty(bench: Bench, trials: int = 1000) -> Findings:
     for axes, (tuned, space) in zip(figure.subplots(1, 2), spaces.items(), strict=True):
         for kind in ("traditional", "flexible"):
             losses = [t.loss for t in _tune(search, space, kind == "flexible", trials, "random")]
-            summary = (np.mean(losses), min(losses), max(losses))
+            summary = (float(np.mean(losses)), min(losses), max(losses))
             rows.append((tuned, kind, *map(bench.score, summary)))
             axes.hist([bench.score(loss) for loss in losses], 40, alpha=0.6, label=kind)
         axes.set(title=tuned, xlabel=bench.metric.name, ylabel="configurations")

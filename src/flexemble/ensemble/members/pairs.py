@@ -31,7 +31,7 @@ class Pairs:
             return []
         firsts, seconds, factors = zip(*self.terms, strict=True)
         first, second = (graph.columns(graph.features, side) for side in (firsts, seconds))
-        scaled = graph.op("Mul", second, np.float32([factor or 0 for factor in factors]))
+        scaled = graph.op("Mul", second, np.array([f or 0 for f in factors], np.float32))
         ratios = graph.op("Div", first, graph.op("Max", second, np.float32(1e-12)))
         is_ratio = np.array([factor is None for factor in factors])
         paired = graph.op("Where", is_ratio, ratios, graph.op("Add", first, scaled))
