@@ -28,7 +28,7 @@ from .limits import affords_spread, one_row_ms, overhead
 from .plan import Entry
 
 GRACE_SECONDS = 1.0  # How far past the deadline a full leaderboard may take the run.
-TIE = 1e-3  # Losses this close, relatively, count as equal.
+TIE = 1e-4  # Losses this close, relatively, count as equal.
 
 
 @dataclass

@@ -31,7 +31,7 @@ from .plan import Budget, Entry, of_stage
 from .progress import Progress
 from .validation import effort, validate
 
-ESTIMATE_SECONDS = 0.5  # Kept back for choosing, estimating and assembling the candidates.
+ESTIMATE_SECONDS = 0.1  # For choosing candidates; estimating them overlaps the final fits.
 
 
 class Fitter:
