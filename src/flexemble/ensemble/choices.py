@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from math import prod
+from operator import index
+from typing import SupportsIndex
 
 import numpy as np
 from scipy.optimize import nnls
@@ -51,9 +53,9 @@ class Pool:
         kinds = [name for name in dict.fromkeys(names) if name != "prior"] or ["prior"]
         return [np.flatnonzero(names == name) for name in kinds]
 
-    def excess(self, members: Iterable[int | np.integer]) -> float:
+    def excess(self, members: Iterable[SupportsIndex]) -> float:
         """How far these members are over the limits together, as a share of them."""
-        costs = [cost for member in members if (cost := self.trials[member].cost)]
+        costs = [cost for member in members if (cost := self.trials[index(member)].cost)]
         size, latency = sum(c.size for c in costs), sum(c.latency_ms for c in costs)
         return max(size / self.limit.size, latency / self.limit.latency_ms, 1) - 1
 

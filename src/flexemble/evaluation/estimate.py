@@ -13,7 +13,7 @@ from ..model import Blend
 from .problem import Problem
 
 # A resample leaves out 1/e of the rows, which makes its score this much noisier than the table's.
-_LEFT_OUT_NOISE = np.sqrt(np.e - 1)
+_LEFT_OUT_NOISE = np.sqrt(np.expm1(1))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Blend:
         for weight, output in zip(self.weights, outputs, strict=True):
             if weight:
                 blended += np.float64(weight) * output
-        if blended.shape[-1] == 1:
+        if outputs[0].shape[1] == 1:
             return blended
         blended = np.maximum(blended, PROBABILITY_FLOOR) ** self.sharpness
         return blended / blended.sum(axis=1, keepdims=True)
