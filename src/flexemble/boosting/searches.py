@@ -14,11 +14,7 @@ from .spaces import gather, repeated
 
 _TREE_BYTES, _LEAF_BYTES = 700, 95  # Roughly, in the ONNX and XGBoost files together.
 _RAMPED = ("learning_rate", "max_depth", "colsample_bynode", "reg_lambda")
-_LEVERS = {
-    "refit": ("refit", Range(0.01, 300, log=True)),
-    "regrow": ("regrow", Range(0, 3, integer=True)),
-    "teacher": ("teaching", Range(0, 1)),
-}
+_REGROWN_TREES = 80  # The fewer the trees, the more passes each is worth.
 
 
 @dataclass(frozen=True)
@@ -135,14 +131,21 @@ def own_flexible(
         ramped = {}
     dimensions: Space = {name: ranges[name] for name in ranges if name not in ramped}
     dimensions.update(repeated(ramped, 2))
-    dimensions.update({key: span for lever, (key, span) in _LEVERS.items() if lever not in without})
+    passes = max(3, _REGROWN_TREES // space.trees)
+    levers = {
+        "refit": ("refit", Range(0.003, 300, log=True)),
+        "regrow": ("regrow", Range(0, passes, integer=True)),
+        "teacher": ("teaching", Range(0, 1)),
+    }
+    dimensions.update({key: span for lever, (key, span) in levers.items() if lever not in without})
     if metric == "mae":
         dimensions["huber"] = Range(0.02, 2, log=True)
     guesses = [
-        _guess(space, 0.05, teaching=0.95, regrow=1),
-        _guess(space, 1, teaching=0.45, regrow=2),
-        _guess(space, 10, regrow=3),
-        {**_guess(space, 20, regrow=0), **traditional},
-        _guess(space, 0.3, teaching=1, regrow=0, max_depth=4),
+        _guess(space, 0.03, teaching=0.95, regrow=passes / 2),
+        _guess(space, 0.3, teaching=0.45, regrow=passes * 0.7, colsample_bynode=0.65),
+        _guess(space, 5, regrow=passes),
+        _guess(space, 0.02, regrow=passes * 0.7),
+        {**_guess(space, traditional.get("reg_lambda", 1), regrow=0), **traditional},
+        _guess(space, 0.3, teaching=1, regrow=1, max_depth=3),
     ]
     return _from_guesses("polished", space, dimensions, guesses, rng, limit)

@@ -24,14 +24,16 @@ def teach(problem: Problem, fold: int | None, count: int, seconds: float) -> Les
     deadline = monotonic() + seconds
     positions = np.arange(len(problem.rows)) if fold is None else problem.folds[fold].train
     rows, clusters = problem.rows.take(positions), problem.clusters[positions]
-    folds = shuffled_folds(rows.y, clusters, 5, problem.seed, 1 if len(rows) > 600 else 2)
+    folds = shuffled_folds(rows.y, clusters, 4, problem.seed, 1)
     inner = Problem(rows, tuple(folds), clusters, problem.smooth_metric, problem.seed)
-    first = {recipe.family: recipe for recipe in reversed(Portfolio(inner, haste=1.5).recipes())}
+    first = {recipe.family: recipe for recipe in reversed(Portfolio(inner, haste=2).recipes())}
     scored: list[tuple[Learner, Params, Scores]] = []
     for recipe in (first[family] for family in TEACHERS if family in first):
-        if not scored or deadline - monotonic() >= seconds / 2:
+        if not scored or deadline - monotonic() >= seconds * 0.55:
             learner: Learner = partial(start_fit, recipe.family)
-            scored.append((learner, recipe.params, cross_validate(inner, learner, recipe.params)))
+            scored.append(
+                (learner, recipe.params, cross_validate(inner, learner, recipe.params, seconds / 8))
+            )
 
     held_out = [scores.outputs for *_, scores in scored if scores.outputs is not None]
     y, row_weights = inner.scored.y, inner.scored.weights

@@ -58,7 +58,7 @@ def booster_plan(budget: Budget, options: SearchOptions) -> list[Entry]:
         return [Entry("incremental", of_stage(last)), *entries]
 
     traditional = own_traditional(space, rng, search.limit)
-    budget.spend("traditional", traditional, 0.15)
+    budget.spend("traditional", traditional, 0.1)
     without = set(options.without)
     if "teacher" in without or not give_lessons(budget, options.trials):
         without.add("teacher")

@@ -6,7 +6,6 @@ from time import monotonic
 from types import TracebackType
 from typing import Self
 
-import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +18,7 @@ from ..options import SearchOptions
 from ..records import Outcome, TrialRecord
 from ..search.journal import Journal
 from ..search.loop import Search
+from ..search.machine import usable_workers
 from ..search.trial import Recipe, Trial
 from ..search.workers import InlineWorker, ProcessWorkers, Workers
 from ..tables import TrainingTable
@@ -144,7 +144,7 @@ def start_workers(options: SearchOptions, inline: bool = False) -> Workers:
         from ..search.cluster import DaskWorkers
 
         return DaskWorkers(options.scheduler)
-    count = options.jobs or joblib.cpu_count()  # Which heeds a container's limit.
+    count = options.jobs or usable_workers()
     if inline and count == 1:
         return InlineWorker()
     modules = ["search.trial", "boosting.polished"]

@@ -11,11 +11,11 @@ from ..search.workers import JobError
 from .plan import Budget
 from .validation import fit_seconds
 
-LESSON_ROWS = 10_000
+LESSON_ROWS = 8000
 MOST_TAUGHT_ROWS = 30_000  # Past this, a small booster has all the rows that it can use.
 MOST_TAUGHT_FEATURES = 200  # Past this, a lesson makes every trial too slow.
 LEAST_TAUGHT_TRIALS = 20  # The teachers cost more than a few trials do.
-TEACHING_SHARE = 0.65  # Of the time left, at most.
+TEACHING_SHARE = 0.6  # Of the time left, at most.
 
 
 def give_lessons(budget: Budget, trials: int | None) -> bool:

@@ -47,7 +47,10 @@ def effort(options: SearchOptions, workers: int) -> float:
 def validate(table: TrainingTable, options: SearchOptions, core_seconds: float) -> Validation:
     rows = table_rows(table)
     affordable = core_seconds / WANTED_FITS / fit_seconds(rows)
-    count = options.folds or (5 if options.wants_booster else int(np.clip(affordable / 2, 5, 8)))
+    count = int(np.clip(affordable / 2, 5, 8))
+    if options.wants_booster:  # Each fold needs a teacher, which a short budget has few of.
+        count = 3 if affordable < 10 and len(rows) < 3 * LEAST_SCORED_ROWS else 5
+    count = options.folds or count
     needed = max(affordable, count * min(1, LEAST_SCORED_ROWS / len(rows)), 1)
     used = options.folds or min(count, round(needed))
     if not options.folds:
