@@ -27,10 +27,12 @@ def give_lessons(budget: Budget, trials: int | None) -> bool:
         [None, *range(len(search.problem.folds))],
     )
     seconds = (budget.end() - monotonic()) * TEACHING_SHARE * workers.count / len(folds)
+    # The more real rows there are, the less a lesson adds, and the more spare time it takes to pay.
+    wanted_seconds = (3 + len(problem.rows) / 500) * fit_seconds(problem.rows)
     worthwhile = (
         len(problem.rows) <= MOST_TAUGHT_ROWS
         and len(problem.rows.levels) <= MOST_TAUGHT_FEATURES
-        and (trials >= LEAST_TAUGHT_TRIALS if trials else seconds > 3 * fit_seconds(problem.rows))
+        and (trials >= LEAST_TAUGHT_TRIALS if trials else seconds > wanted_seconds)
     )
     if earlier := [trial for trial in search.trials if trial.stage == "flexible"]:
         worthwhile, seconds = "teaching" in earlier[0].recipe.params, np.inf  # Resume as begun.
