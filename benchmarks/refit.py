@@ -27,7 +27,7 @@ def both_ways(problem, recipe, rounds, test):
         return fit.predict(test)
 
     averaged = np.mean([outputs(train, rounds) for train, _ in problem.splits], axis=0)
-    return outputs(problem.rows, round(rounds * problem.growth**0.5)), averaged
+    return outputs(problem.rows, problem.final_rounds(rounds)), averaged
 
 
 def measure(table, workers, members):

@@ -49,7 +49,7 @@ def teach(problem: Problem, fold: int | None, count: int, seconds: float) -> Les
     for index in np.flatnonzero(weights):
         learner, params, scores = scored[index]
         fit = learner(params, rows, problem.seed)
-        fit.grow(round(scores.rounds * inner.growth**0.5))
+        fit.grow(inner.final_rounds(scores.rounds))
         outputs[index] = fit.predict(made_up)
     return Lesson(made_up.features, blend.apply(outputs).astype(np.float32))
 

@@ -135,6 +135,10 @@ class Problem:
         """How many times more rows the final fit has than a fold's."""
         return len(self.rows) / float(np.mean([len(fold.train) for fold in self.folds]))
 
+    def final_rounds(self, rounds: int) -> int:
+        """More rows bear more rounds than the folds chose."""
+        return round(rounds * self.growth**0.5)
+
     @property
     def baseline_loss(self) -> float:
         """Of predicting each fold's prior."""

@@ -26,9 +26,9 @@ class Finals:
         plenty = left * search.workers.count / (sum(needs.values()) or 1)
         for number in sorted(new, key=lambda number: -needs[number]):
             trial = new[number]
-            # More rows bear more rounds, but a limit was checked at the folds' number.
-            stretch = 1 if trial.cost else search.problem.growth**0.5
-            rounds = round(trial.scores.rounds * stretch)
+            rounds = trial.scores.rounds
+            if not trial.cost:  # A limit was checked at the folds' number of rounds.
+                rounds = search.problem.final_rounds(rounds)
             seconds = max(min(left, needs[number] * plenty * 1.3), LEAST_SECONDS)
             learner, params = search.learners[trial.recipe.family], trial.recipe.params
             job = partial(
