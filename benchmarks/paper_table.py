@@ -7,11 +7,12 @@ combinations and scaled to all 625.
 import argparse
 from contextlib import closing
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from time import perf_counter
 
 import numpy as np
-from datasets import Results, geometric_mean, load, markdown
+import pandas as pd
+from datasets import Results, geometric_mean, load, markdown, with_interval
 from scipy.optimize import minimize
 
 from flexemble import Options
@@ -44,8 +45,10 @@ def refit_combination(problem, recipes):
 def refitting_seconds(bench, split, repeat):
     """From one random combination on each core."""
     bench.cross_validation(1, split.train)
-    search = PaperSearch("random", repeat, bench.workers.count, exact=True)
+    search = PaperSearch("random", repeat, bench.workers.count, saved=False)
     sample = [[search.ask() for _ in MIXED] for _ in range(bench.workers.count)]
+    for recipe in chain(*sample):
+        recipe.params.pop("within", None)  # The paper grows every forest anew.
     started = perf_counter()
     for future in [
         bench.workers.submit(partial(refit_combination, recipes=r), 600) for r in sample
@@ -54,42 +57,64 @@ def refitting_seconds(bench, split, repeat):
     return (perf_counter() - started) / len(sample) * CONFIGURATIONS ** len(MIXED)
 
 
-def measure(table, workers, repeat, samplers, budget):
-    options = Options.parse(target=table.target, task="regression", time_budget=budget, seed=repeat)
-    training = load_training_table(table.frame, options)
-    bench = Bench(training, workers, "mse", 0)
+def measure_paper(table, repeat, workers):
+    options = Options.parse(target=table.target, task="regression")
+    bench = Bench(load_training_table(table.frame, options), workers, "mse", 0)
     split, started = bench.hold_out(repeat), perf_counter()
-    trials = CONFIGURATIONS * len(MIXED)
-    scores = [compare(bench, split, sampler, trials, repeat)[0] for sampler in samplers]
-    seconds = (perf_counter() - started) / len(samplers)
-    row = {name: float(np.mean([score[name] for score in scores])) for name in COLUMNS}
-    row["times_faster"] = refitting_seconds(bench, split, repeat) / seconds
+    compared = compare(bench, split, SAMPLERS, CONFIGURATIONS * len(MIXED), repeat)
+    seconds = (perf_counter() - started) / len(SAMPLERS)
+    row = {"scores": {sampler: found.scores for sampler, found in compared.items()}}
+    if not repeat:
+        row["times_faster"] = refitting_seconds(bench, split, repeat) / seconds
+    return row
+
+
+def measure_default(table, repeat, budget):
+    options = Options.parse(target=table.target, task="regression", time_budget=budget, seed=repeat)
+    split = Bench(load_training_table(table.frame, options), None, "mse", 0).hold_out(repeat)
     with Fitter(options, standalone=True) as fitter:
         model = fitter.fit(load_training_table(table.frame.iloc[split.train], options)).best.model
     test = table.frame.iloc[split.valid]
-    return {**row, "default": table.loss(test, model.predict(test)) ** 2}
+    return {"default": table.loss(test, model.predict(test)) ** 2}
+
+
+def report(results):
+    paper = results[results.contender == "paper"]
+    scores = pd.concat({(r.table, r.repeat): pd.DataFrame(r.scores).T for r in paper.itertuples()})
+    scores = scores.rename_axis(["table", "repeat", "sampler"])[COLUMNS]
+    by_sampler = scores.groupby(["table", "sampler"]).mean()
+    means = by_sampler.groupby("table").mean()
+    default = results.groupby("table").default.mean()
+    print(markdown(means.assign(default=default)))
+    for sampler, part in [*by_sampler.groupby("sampler"), ("all three", by_sampler)]:
+        part = part.groupby("table").mean()
+        best, beaten = (part.idxmin(axis=1) == "cowe-ith").sum(), (default < part["cowe-ith"]).sum()
+        print(
+            f"{sampler}: COWE-ITH is best on {best} (published: 9 of 10), and the default", end=""
+        )
+        print(f" beats it on {beaten} (target 9).")
+    for name in ("cowe", "stacked", "average"):
+        print(f"COWE-ITH over {name}: {with_interval(means['cowe-ith'] / means[name])}")
+    print(f"The default over COWE-ITH: {with_interval(default / means['cowe-ith'])}")
+    faster = geometric_mean(paper.times_faster.dropna())
+    print(f"Times faster than refitting: {faster:.0f} (target 10).")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=SAMPLERS)
-    parser.add_argument("--budget", type=float, default=15)
+    parser.add_argument("--budget", type=float, default=8)
     parser.add_argument("--results", default="paper_table.jsonl")
     arguments = parser.parse_args()
     results = Results(arguments.results)
     with closing(start_workers(Options.parse(target="any"))) as workers:
         for repeat, name in product(range(arguments.repeats), TABLES):
             table = load(arguments.data, name)
-            run = partial(measure, table, workers, repeat, arguments.samplers, arguments.budget)
-            results.measure(run, table=name, repeat=repeat)
-    means = results.frame.drop(columns="repeat").groupby("table").mean()
-    print(markdown(means))
-    wins = means["cowe-ith"] < means[COLUMNS[:-1]].min(axis=1)
-    print(f"COWE-ITH is best on {wins.sum()} of {len(means)} (published: 9 of 10).")
-    print(f"The default beats it on {(means.default < means['cowe-ith']).sum()} (target 9).")
-    print(f"Times faster than refitting: {geometric_mean(means.times_faster):.0f} (target 10).")
+            record = partial(results.measure, table=name, repeat=repeat)
+            record(partial(measure_paper, table, repeat, workers), contender="paper")
+            record(partial(measure_default, table, repeat, arguments.budget), contender="default")
+    report(results.frame)
 
 
 if __name__ == "__main__":

@@ -87,3 +87,17 @@ def test_no_validation_row_reaches_a_folds_teacher(make_problem):
     lessons = [teach(p, 0, 200, np.inf) for p in (problem, replace(problem, rows=spoiled))]
     np.testing.assert_array_equal(lessons[0].features, lessons[1].features)
     np.testing.assert_array_equal(lessons[0].outputs, lessons[1].outputs)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_forest_cut_from_a_larger_one_is_the_forest_itself(make_rows, classes):
+    # With one column, no tie between columns is left to the random stream.
+    rows, unseen = (
+        replace(made, features=made.features[:, 1:2], levels=(0,))
+        for made in (make_rows(classes), make_rows(classes, seed=1))
+    )
+    for trees, depth in [(3, 2), (3, 5), (8, 3)]:
+        params = {"extra": False, "n_estimators": trees, "max_depth": depth}
+        nested = {**params, "within": [[3, 8], [2, 3, 4, 5]]}
+        whole, cut = (grown(Recipe("forest", p), rows).predict(unseen) for p in (params, nested))
+        np.testing.assert_allclose(cut, whole, atol=1e-12)

@@ -12,7 +12,7 @@ _HOMES = {
     "polished": "..boosting.polished:PolishedFit",
     "lightgbm": ".members.lightgbm:LightgbmFit",
     "catboost": ".members.catboost:CatboostFit",
-    "forest": ".members.sklearn:forest",
+    "forest": ".members.forest:forest",
     "linear": ".members.sklearn:linear",
     "spline": ".members.sklearn:linear",
     "lasso": ".members.sklearn:lasso",

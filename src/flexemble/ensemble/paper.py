@@ -9,7 +9,11 @@ from ..search.strategies import Tuning
 from ..search.trial import Recipe, Trial
 
 CONFIGURATIONS = 5  # Per learner.
-_FOREST: Space = {"n_estimators": Choice((100, 200, 500)), "max_depth": Range(4, 10, integer=True)}
+_TREES, _DEPTHS = (100, 200, 500), range(4, 11)
+_FOREST: Space = {
+    "n_estimators": Choice(_TREES),
+    "max_depth": Range(min(_DEPTHS), max(_DEPTHS), integer=True),
+}
 _SIZES: Space = {"trees": Choice((50, 100, 150)), "max_depth": Choice((3, 6, 9))}
 
 
@@ -35,18 +39,25 @@ _FIXED: dict[str, Params] = {
     "xgboost": {"published": True, "target_units": True},
     "svm": {"view": "linear"},
 }
+_UNSAVED: dict[str, Params] = {
+    "svm": {"exact": True},
+    "forest": {"within": [list(_TREES), list(_DEPTHS)]},
+}
 
 
 class PaperSearch:
-    """Takes the four learners in turn, each with its own optimiser and `each` configurations."""
+    """Takes the four learners in turn, each with its own optimiser and `each` configurations.
+
+    Without `saved`, the machines are exact and the forests share their trees.
+    """
 
     def __init__(
-        self, sampler: str, seed: int, each: int, max_depth: int | None = None, exact: bool = False
+        self, sampler: str, seed: int, each: int, max_depth: int | None = None, saved: bool = True
     ) -> None:
         rng = np.random.default_rng(seed)
         self._tunings, self._left = {}, dict.fromkeys(MIXED, each)
         for family, space in (GRIDS if sampler == "grid" else MIXED).items():
-            fixed = {**_FIXED[family], **({"exact": True} if exact and family == "svm" else {})}
+            fixed = {**_FIXED[family], **({} if saved else _UNSAVED.get(family, {}))}
 
             def build(values: Params, fixed: Params = fixed) -> Params:
                 if max_depth and "max_depth" in values:

@@ -161,7 +161,7 @@ def start_workers(options: SearchOptions, inline: bool = False) -> Workers:
     if options.wants_booster:
         # XGBoost and LightGBM take a second longer to import if they can find these two.
         return ProcessWorkers(count, ["!sklearn", "!pandas", *modules, "lightgbm"])
-    return ProcessWorkers(count, [*modules, "flexemble.ensemble.members.sklearn"])
+    return ProcessWorkers(count, [*modules, "flexemble.ensemble.members.forest"])
 
 
 def record(problem: Problem, trial: Trial) -> TrialRecord:

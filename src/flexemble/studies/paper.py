@@ -1,7 +1,9 @@
 """The comparison of Shahhosseini, Hu and Pham (2019): its tables 3 and 4."""
 
 import json
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,13 +27,14 @@ def ensembles(
 ) -> Findings:
     """Each learner and each blend on held-out rows, and the configurations chosen for them."""
     scores, configurations = [], []
-    for repeat, sampler in product(range(repeats), SAMPLERS):
-        held_out, alone, together = compare(bench, bench.hold_out(repeat), sampler, trials, repeat)
-        scores.append({"sampler": sampler, "repeat": repeat + 1, **held_out})
-        configurations += [
-            (sampler, repeat + 1, own.recipe.family, _tuned(own), _tuned(joint))
-            for own, joint in zip(alone, together, strict=True)
-        ]
+    for repeat in range(repeats):
+        compared = compare(bench, bench.hold_out(repeat), SAMPLERS, trials, repeat)
+        for sampler, (held_out, alone, together) in compared.items():
+            scores.append({"sampler": sampler, "repeat": repeat + 1, **held_out})
+            configurations += [
+                (sampler, repeat + 1, own.recipe.family, _tuned(own), _tuned(joint))
+                for own, joint in zip(alone, together, strict=True)
+            ]
     by_repeat = pd.DataFrame(scores)
     means = by_repeat.drop(columns="repeat").groupby("sampler", sort=False).mean()
     figure = Figure((10, 4), layout="constrained")
@@ -42,27 +45,41 @@ def ensembles(
     return Findings(tables, {"scores": figure})
 
 
-def compare(
-    bench: Bench, split: Fold, sampler: str, trials: int, repeat: int
-) -> tuple[dict[str, float], list[Trial], list[Trial]]:
-    """One split's held-out scores, and each learner's best trial alone and in COWE-ITH."""
-    search, each = bench.cross_validation(1, split.train), -(-trials // len(MIXED))
-    strategy = PaperSearch(sampler, bench.seed + repeat, each, exact=True)
-    found = run(search, "members", strategy, each * len(MIXED))
-    pool = Pool(search.problem, found, search.problem.scored.weights[None], Cost())
-    alone, together = pool.tuned_alone(0), pool.tuned_together(0)
-    blends = {found[m].recipe.family: Blend(tuple(np.eye(len(found))[m])) for m in alone}
-    blends.update({entry.name: entry.choice(pool, 0) for entry in reversed(COMPARISONS)})
+class Comparison(NamedTuple):
+    scores: dict[str, float]  # On held-out rows, for each learner and each blend.
+    alone: list[Trial]  # Each learner's best trial.
+    together: list[Trial]  # Each learner's trial in COWE-ITH.
 
-    used = np.union1d(alone, together)
-    refitted = bench.rescore(split, [found[member].recipe for member in used])
-    outputs = [trial.scores.outputs for trial in refitted if trial.scores.outputs is not None]
-    test, scores = bench.rows.take(split.valid), {}
-    for name, blend in blends.items():
-        blend = Blend(tuple(np.array(blend.weights)[used]), blend.intercept, 1, blend.threshold)
-        loss = bench.metric.loss(test.y, blend.apply(outputs), test.weights, blend.threshold)
-        scores[name] = bench.score(loss)
-    return scores, [found[m] for m in alone], [found[m] for m in together]
+
+def compare(
+    bench: Bench, split: Fold, samplers: Sequence[str], trials: int, repeat: int
+) -> dict[str, Comparison]:
+    """One split's results by sampler. The samplers share folds, and so their forests' trees."""
+    search, each = bench.cross_validation(1, split.train), -(-trials // len(MIXED))
+    choices = {}
+    for sampler in samplers:
+        strategy = PaperSearch(sampler, bench.seed + repeat, each, saved=False)
+        found = run(search, sampler, strategy, each * len(MIXED))
+        pool = Pool(search.problem, found, search.problem.scored.weights[None], Cost())
+        choices[sampler] = pool, pool.tuned_alone(0), pool.tuned_together(0)
+
+    chosen = [pool.trials[m] for pool, *members in choices.values() for m in np.union1d(*members)]
+    refitted = bench.rescore(split, [trial.recipe for trial in chosen])
+    outputs = {t.recipe.key: t.scores.outputs for t in refitted if t.scores.outputs is not None}
+    test, compared = bench.rows.take(split.valid), {}
+    for sampler, (pool, alone, together) in choices.items():
+        found, used, scores = list(pool.trials), np.union1d(alone, together), {}
+        blends = {found[m].recipe.family: Blend(tuple(np.eye(len(found))[m])) for m in alone}
+        blends.update({entry.name: entry.choice(pool, 0) for entry in reversed(COMPARISONS)})
+        for name, blend in blends.items():
+            blend = replace(blend, weights=tuple(np.array(blend.weights)[used]))
+            blended = blend.apply([outputs[found[member].recipe.key] for member in used])
+            loss = bench.metric.loss(test.y, blended, test.weights, blend.threshold)
+            scores[name] = bench.score(loss)
+        compared[sampler] = Comparison(
+            scores, *([found[m] for m in ms] for ms in (alone, together))
+        )
+    return compared
 
 
 def _tuned(trial: Trial) -> str:

@@ -1,11 +1,11 @@
-"""Members that are scikit-learn estimators: forests, linear and spline models, and users' own."""
+"""Members that are scikit-learn estimators: linear and spline models, and users' own."""
 
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble, linear_model
+from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.utils.validation import has_fit_parameter
@@ -16,8 +16,6 @@ from ...export.estimators import write_estimator
 from ...export.graph import Graph
 from ...model import Member, Predictor
 from .views import view_for
-
-MOST_LEAVES = 2500  # Per tree of a forest, which otherwise grows with the table.
 
 
 class EstimatorFit(Fit):
@@ -55,18 +53,6 @@ def _outputs(estimator: Any, matrix: np.ndarray, classes: int) -> np.ndarray:
     if not classes:
         return estimator.predict(matrix).reshape(-1, 1)
     return estimator.predict_proba(matrix) @ np.eye(classes)[estimator.classes_]
-
-
-def forest(params: Params, rows: Rows, seed: int) -> Fit:
-    kinds = {
-        True: (ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier),
-        False: (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
-    }
-    own = {k: v for k, v in params.items() if k not in ("extra", "one_hot", "pairs")}
-    if "min_samples_leaf" in own:
-        own["min_samples_leaf"] = max(own["min_samples_leaf"], len(rows) // MOST_LEAVES)
-    estimator = kinds[params["extra"]][bool(rows.classes)](random_state=seed, **own)
-    return EstimatorFit(params, rows, seed, estimator)
 
 
 def linear(params: Params, rows: Rows, seed: int) -> Fit:
