@@ -98,6 +98,16 @@ def test_each_lever_fits_better_and_stock_xgboost_loads_the_result(make_rows, cl
     np.testing.assert_allclose(outputs, ours[:, -outputs.shape[1] :], atol=1e-4)
 
 
+def test_past_its_deadline_a_booster_is_whole_but_not_refined(make_rows):
+    rows, params = make_rows(), {**BASE, "trees": 4}
+    late = PolishedFit({**params, "regrow": 2, "resplit": 1}, rows, 0)
+    late.deadline = 0
+    late.grow(4)
+    np.testing.assert_array_equal(
+        late.predict(rows), grown(params, rows, PolishedFit).predict(rows)
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_each_pass_of_resplitting_lowers_the_training_loss(make_rows, seed):
     rows, params = (

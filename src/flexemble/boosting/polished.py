@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,9 @@ class PolishedFit(BoosterFit):
             self._regrow(schedule, passes)
             self._refit(rounds)
         for _ in range(0 if self.categorical.all() else self.params.get("resplit", 0)):
-            self._resplit(rounds)
-            self._refit(rounds)
+            if monotonic() < self.deadline:
+                self._resplit(rounds)
+                self._refit(rounds)
 
     def _visit(self, rounds: int, passes: int = 1) -> Iterator[tuple]:
         """Each tree's place and fellows, and their margin with the loss's derivatives by it."""
@@ -88,6 +90,8 @@ class PolishedFit(BoosterFit):
 
     def _regrow(self, schedule: list[dict], passes: int) -> None:
         for place, trees, margin, gradient, curvature in self._visit(len(schedule), passes):
+            if monotonic() > self.deadline:
+                return
             values = {"colsample_bytree": 1, **schedule[place], "learning_rate": 1}
             values["colsample_bytree"] *= self._rng.uniform(LEAST_COLUMN_SHARE, 1)
             rival = self._grow_tree(values, gradient - curvature * trees[place].step, curvature)

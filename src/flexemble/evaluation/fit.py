@@ -22,6 +22,7 @@ class Fit(ABC):
     patience = 1  # Checkpoints without a gain before stopping.
     step_ratio = 1.4  # Of one checkpoint to the one before.
     threads = 1  # For training. It may be raised before the first `grow`, and may be ignored.
+    deadline = np.inf  # On the monotonic clock. After it, `grow` may leave out what only refines.
 
     def __init__(self, params: Params, rows: Rows, seed: int) -> None:
         self.params, self.rows, self.seed = params, rows, seed

@@ -15,6 +15,8 @@ from ..evaluation.saving import export, measure
 from ..evaluation.scoring import Scores, cross_validate, rounds_in_time
 from ..model import Predictor
 
+REFINING_GRACE = 0.4  # Of a final fit's time. A booster that is left rough would belie its score.
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -91,7 +93,7 @@ def fit_finally(
     if problem.sampled:
         problem.forget_splits()
     fit = learner(params, problem.rows, problem.seed)
-    fit.threads = threads
+    fit.threads, fit.deadline = threads, deadline + REFINING_GRACE * seconds
     # XGBoost takes no more threads than OpenMP's own setting, which in a worker is one.
     with threadpool_limits(threads, "openmp") if threads > 1 else nullcontext():
         rounds = _grow_until(fit, rounds, deadline)
