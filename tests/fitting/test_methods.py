@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 
 from flexemble import Model, UserError
+from flexemble.ensemble import strategy
 from flexemble.model.model import NATIVE_ROWS
 
 
@@ -110,3 +112,10 @@ def test_the_targets_scale_does_not_decide_whether_it_is_learnt(fit_table, make_
     frame = make_frame()
     outcome = fit_table(frame.assign(y=frame.y * 1e-9), method=method, trials=6)
     assert outcome.best.score < 0.7 * outcome.baseline_score
+
+
+def test_a_timed_search_ends_once_new_members_stop_earning_weight(fit_table, monkeypatch):
+    monkeypatch.setattr(strategy, "PATIENCE", 5)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[*"aby"])
+    outcome = fit_table(frame, time_budget=600, folds=2, method="ensemble")
+    assert len(outcome.trials) < 60 < strategy.MOST_TRIALS

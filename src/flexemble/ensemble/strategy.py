@@ -14,10 +14,14 @@ from .portfolio import DEPTHS, SPACES, Portfolio
 
 EXPLORATION = 0.25  # The share of proposals that start from a family's best, weighted or not.
 MOST_TRIALS = 300  # Beyond this, more members only give the weights more to overfit.
+PATIENCE = 30  # Trials that earn no weight, beyond as many as it took to find the last that did.
 
 
 class MemberSearch:
-    """`weigh` gives the present ensemble's trials and weights. With `timed`, cost counts too."""
+    """`weigh` gives the present ensemble's trials and weights.
+
+    With `timed`, cost counts too, and the search ends once the ensemble has settled.
+    """
 
     def __init__(
         self,
@@ -54,8 +58,13 @@ class MemberSearch:
         if trial.status == "complete" and (best is None or trial.loss < best.loss):
             self._best[trial.recipe.family] = trial
 
+    @property
+    def _settled(self) -> bool:
+        newest = max((trial.number for trial, _ in self._weigh()), default=0)
+        return len(self._tried) >= min(2 * newest + PATIENCE, MOST_TRIALS)
+
     def _neighbour(self) -> Recipe | None:
-        if not self._best or (self._timed and len(self._tried) >= MOST_TRIALS):
+        if not self._best or (self._timed and self._settled):
             return None
         share = EXPLORATION / len(self._best)
         parents = [(trial, share) for trial in self._best.values()]
