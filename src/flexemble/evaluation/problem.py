@@ -147,8 +147,7 @@ class Problem:
         return len(self.rows) > 2 * (len(self.folds[-1].train) + len(self.folds[-1].valid))
 
     def final_rounds(self, rounds: int) -> int:
-        """More rows bear more rounds than the folds chose."""
-        return round(rounds * self.growth**0.5)
+        return scaled_rounds(rounds, self.growth)
 
     @property
     def baseline_loss(self) -> float:
@@ -171,3 +170,8 @@ class Problem:
 
     def score(self, loss: float) -> float:
         return self.metric.score(loss, self.rows.target.scale)
+
+
+def scaled_rounds(rounds: int, growth: float) -> int:
+    """For `growth` times the rows, since more rows bear more rounds."""
+    return round(rounds * growth**0.5)

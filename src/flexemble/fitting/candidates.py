@@ -23,6 +23,7 @@ from ..records import Candidate, MemberRecord
 from ..search.loop import Search
 from ..search.trial import Final, Trial
 from ..search.workers import JobError
+from .curve import Curve
 from .finals import Finals
 from .limits import affords_spread, one_row_ms, overhead
 from .plan import Entry
@@ -68,7 +69,7 @@ class Leaderboard:
         )
         self._deadline = deadline
         self._weightings = resample(self._problem)
-        self._finals = Finals(search, deadline)
+        self._finals, self._gain = Finals(search, deadline), 0.0
         self._spread: tuple[Member | None, np.ndarray] = None, np.ones(len(self._problem.scored))
 
     def build(self, entries: Sequence[Entry], wanted: str | None) -> list[Candidate]:
@@ -77,9 +78,12 @@ class Leaderboard:
         if not chosen:
             raise UserError(f"No trial succeeded. {self._last_error()}")
         chosen = self._affordable(chosen)
+        curve = Curve(self._search, chosen[0].trials[0], self._deadline + GRACE_SECONDS)
         self._finals.start(trial for choice in chosen for trial in choice.trials)
         spreading = self._start_spread(chosen[0])
         estimates = [choice.estimate() for choice in chosen]  # While the workers fit.
+        # One amount for all: it leaves the order alone, and weaker models gain no less.
+        self._gain = curve.gain(min(estimated.loss for estimated in estimates), self._weightings)
         if spreading:
             with suppress(JobError):  # Intervals then have one width, and are still valid.
                 self._spread = spreading.result()
@@ -154,7 +158,7 @@ class Leaderboard:
         return Candidate(
             name=choice.entry.name,
             model=model,
-            score=problem.score(estimated.loss),
+            score=problem.score(max(estimated.loss - self._gain, 0)),
             standard_error=abs(problem.score(estimated.standard_error) - problem.score(0)),
             cv_score=problem.score(problem.loss(outputs, threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, threshold))),

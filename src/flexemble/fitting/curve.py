@@ -1,0 +1,89 @@
+"""The learning curve: what a final fit gains from having more rows than the folds' fits had.
+
+One member is scored again on half of each fold's training rows, and a curve through the two points
+is followed on to the whole table.
+"""
+
+from functools import partial
+from time import monotonic
+
+import numpy as np
+
+from ..evaluation.fit import Learner, Params
+from ..evaluation.problem import Problem, scaled_rounds
+from ..search.loop import Search
+from ..search.trial import Trial
+from ..search.workers import JobError
+
+# With fewer rows the slope is lost in noise. With more, it is too slight to be worth the time.
+ROWS = range(100, 10_001)
+TIME_SHARE = 0.5  # Of the member's trial.
+
+
+def curve_seconds(problem: Problem, trial: Trial) -> float:
+    """The time to measure this trial's curve, or zero if it is not to be measured.
+
+    Only shuffled folds score every row. In time order, more rows are also older ones.
+    """
+    measurable = len(problem.scored) == len(problem.rows) and len(problem.rows) in ROWS
+    wanted = measurable and trial.stage == "members"
+    return TIME_SHARE * trial.seconds * trial.scores.useful_share if wanted else 0
+
+
+class Curve:
+    """Starts measuring at once, if there is time before `deadline`."""
+
+    def __init__(self, search: Search, trial: Trial, deadline: float) -> None:
+        self._problem, self._whole, self._future = search.problem, trial.scores.outputs, None
+        if 0 < curve_seconds(search.problem, trial) < deadline - monotonic():
+            job = partial(
+                outputs_from_half,
+                learner=search.learners[trial.recipe.family],
+                params=trial.recipe.params,
+                rounds=trial.scores.rounds,
+            )
+            patient = deadline == np.inf  # Counted trials must repeat, however busy the machine.
+            timeout = search.trial_timeout if patient else trial.seconds + 2
+            self._future = search.workers.submit(job, timeout)
+
+    def gain(self, loss: float, weightings: np.ndarray) -> float:
+        """By how much to lower `loss`. `weightings` are the table's, and then its resamples'."""
+        problem = self._problem
+        if self._future is None or self._whole is None:
+            return 0
+        try:
+            outputs = self._future.result(), self._whole
+        except JobError:  # The score is then cautious.
+            return 0
+        half, whole = (problem.metric.losses(problem.scored.y, o, weightings) for o in outputs)
+        # Skill grows no faster than the rows do, so a model that shows none is granted none.
+        most = max(problem.baseline_loss - loss, 0) * (problem.growth - 1)
+        return min(loss * share_gained(trusted_slope(half, whole), problem.growth), most)
+
+
+def outputs_from_half(
+    problem: Problem, learner: Learner, params: Params, rounds: int
+) -> np.ndarray:
+    parts = []
+    for train, valid in problem.splits:
+        fit = learner(params, train.sample(len(train) // 2, problem.seed), problem.seed)
+        fit.grow(scaled_rounds(rounds, 0.5) if len(fit.checkpoints) > 1 else rounds)
+        parts.append(fit.predict(valid))
+    return np.concatenate(parts)
+
+
+def share_gained(slope: float, growth: float) -> float:
+    """With `growth` times the rows, of a loss that is 2 ** `slope` times greater on half of them.
+
+    The curve is floor + c / rows; or a power of the rows, where that floor would be negative.
+    """
+    return min((2**slope - 1) * (1 - 1 / growth), 1 - growth**-slope)
+
+
+def trusted_slope(half: np.ndarray, whole: np.ndarray) -> float:
+    """The power by which the loss falls, shrunk to zero as resamples disagree about it."""
+    if not (half[0] > whole[0] > 0 and len(half) > 2):
+        return 0
+    slope = np.log2(half[0] / whole[0])
+    doubt = np.std(half / half[0] - whole / whole[0]) / np.log(2)
+    return float(max(slope - doubt**2 / slope, 0))
