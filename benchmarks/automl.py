@@ -5,6 +5,8 @@
     PEERS/bin/python benchmarks/automl.py DATA --run catboost --budget 0
     python benchmarks/automl.py DATA --budget 15          # the report
 
+With `--noisy` it takes the small, noisy tables, and its report compares our own budgets.
+
 Libraries are imported before the clock starts, for every contender.
 """
 
@@ -17,7 +19,7 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from datasets import TUNING, UNSEEN, Results, geometric_mean, load, markdown, with_interval
+from datasets import NOISY, TUNING, UNSEEN, Results, geometric_mean, load, markdown, with_interval
 
 BULK_ROWS = 100_000
 BULK_TABLES = ("adult", "california_housing", "concrete")
@@ -117,6 +119,7 @@ def measure(name, fit, table, budget, seed):
         row["rows_per_second"] = BULK_ROWS / timed(predict, bulk)[1]
     if result:
         row.update(score=result.score, trials=result.trials, candidate=result.candidate)
+        row.update(cv_score=result.leaderboard.cv_score.iloc[0], guessing=result.baseline_score)
     if result and table.task == "regression":
         lower, upper = result.model.predict_interval(features, 0.9).T
         row["coverage"] = float(test[table.target].between(lower, upper).mean())
@@ -147,7 +150,23 @@ def report(results, budget):
     print(markdown(pd.DataFrame(by_table)))
     print(f"Longest run: {ours.seconds.max():.1f} s (limit {1.1 * budget + 3:.1f})")
     print(f"Score over held-out loss: {geometric_mean(ours.score / ours.loss):.3f} (0.98 to 1.08)")
+    print(f"The folds' own score over it: {geometric_mean(ours.cv_score / ours.loss):.3f}")
     print(f"90% intervals cover: {ours.coverage.mean():.3f} (0.88 to 0.93)")
+
+
+def report_budgets(results):
+    """Each of our longer runs against the shortest on the same split."""
+    ours = results[results.contender == "flexemble"]
+    columns = ["loss", "seconds"]
+    runs = ours.pivot(index=["table", "seed"], columns="budget", values=columns).dropna()
+    shortest, *longer = runs.loss.columns
+    for budget in longer:
+        ratios = (runs.loss[budget] / runs.loss[shortest]).groupby("table").agg(geometric_mean)
+        seconds = runs.seconds.groupby("table").mean().add_prefix("seconds of ")
+        print(markdown(seconds.assign(ratio=ratios)))
+        print(f"Loss at {budget} s over {shortest} s: {with_interval(ratios)} (target 1)")
+    noise = ours[ours.table == "noise"]
+    print(f"On noise, score over guessing: {sorted((noise.score / noise.guessing).round(3))}")
 
 
 def main():
@@ -157,6 +176,7 @@ def main():
     parser.add_argument("--budget", type=int, default=15)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
+    parser.add_argument("--noisy", dest="tables", action="store_const", const=NOISY)
     parser.add_argument("--results", type=os.path.abspath, default="automl.jsonl")
     arguments = parser.parse_args()
     results, budget = Results(arguments.results), arguments.budget
@@ -168,7 +188,8 @@ def main():
                     run = partial(measure, name, fit, table, budget, seed)
                     results.measure(run, contender=name, table=table.name, budget=budget, seed=seed)
     if not arguments.run:
-        report(results.frame, budget)
+        chosen = results.frame[results.frame.table.isin(arguments.tables)]
+        report_budgets(chosen) if arguments.tables == NOISY else report(chosen, budget)
 
 
 if __name__ == "__main__":

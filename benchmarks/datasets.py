@@ -14,6 +14,8 @@ import pandas as pd
 # flexemble's defaults were chosen on the first list, and never on the second.
 TUNING = ["california_housing", "car", "concrete", "housing", "satellite", "telco_churn"]
 UNSEEN = ["adult", "airfoil", "bank_marketing", "energy_efficiency", "seoul_bike", "wine_red"]
+# Small and noisy, so a long search could overfit them. The last is generated, and all noise.
+NOISY = ["admissions", "diabetes", "forest_fires", "noise"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Table:
 
 
 def load(folder, name):
+    if name == "noise":
+        noise = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 11)))
+        return Table(name, noise.add_prefix("x"), "x10", "regression")
     listed = json.loads((Path(folder) / "datasets.json").read_text())
     entry = next(entry for entry in listed if entry["name"] == name)
     frame = pd.read_csv(Path(folder) / entry["file"], na_values=[" "]).drop(columns=entry["drop"])

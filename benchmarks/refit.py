@@ -3,10 +3,11 @@
 import argparse
 from contextlib import closing
 from functools import partial
+from itertools import product
+from time import monotonic
 
 import numpy as np
-import pandas as pd
-from datasets import TUNING, geometric_mean, load, markdown
+from datasets import TUNING, Results, geometric_mean, load, markdown, with_interval
 
 from flexemble import Options
 from flexemble.ensemble.choices import Pool
@@ -30,17 +31,15 @@ def both_ways(problem, recipe, rounds, test):
     return outputs(problem.rows, problem.final_rounds(rounds)), averaged
 
 
-def measure(table, workers, members):
-    options = Options.parse(target=table.target, task=table.task, folds=5)
-    train, test = table.split(0)
+def measure(table, seed, workers, seconds):
+    options = Options.parse(target=table.target, task=table.task, folds=5, seed=seed)
+    train, test = table.split(seed)
     training = load_training_table(train, options)
-    problem, test = (
-        validate(training, options, 120).problem,
-        table_rows(load_test_table(test, training)),
-    )
+    validation = validate(training, options, seconds * workers.count)
+    problem, test = validation.problem, table_rows(load_test_table(test, training))
     workers.share(problem)
-    search = Search(problem, workers, built_in_learners())
-    search.run("members", Listed(Portfolio(problem).recipes()), members)
+    search, end = Search(problem, workers, built_in_learners()), monotonic() + seconds
+    search.run("members", Listed(Portfolio(problem, validation.haste).recipes()), None, lambda: end)
     trials = search.complete()
     blend = Pool(problem, trials, problem.scored.weights[None], Cost()).ensemble(0)
     jobs = [partial(both_ways, recipe=t.recipe, rounds=t.scores.rounds, test=test) for t in trials]
@@ -51,20 +50,24 @@ def measure(table, workers, members):
     refitted, averaged = (
         problem.metric.loss(test.y, blend.apply(way)) for way in zip(*pairs, strict=True)
     )
-    return refitted / averaged
+    return {"ratio": refitted / averaged}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--members", type=int, default=9)
+    parser.add_argument("--budget", type=float, default=8, help="Seconds to search for members.")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
+    parser.add_argument("--results", default="refit.jsonl")
     arguments = parser.parse_args()
+    results = Results(arguments.results)
     with closing(start_workers(Options.parse(target="any"))) as workers:
-        ratios = {n: measure(load(arguments.data, n), workers, arguments.members) for n in TUNING}
-    ratios["geometric mean"] = geometric_mean(list(ratios.values()))
-    print(
-        markdown(pd.DataFrame({"held-out loss, refitted / averaged": ratios}).rename_axis("table"))
-    )
+        for seed, name in product(arguments.seeds, TUNING):
+            run = partial(measure, load(arguments.data, name), seed, workers, arguments.budget)
+            results.measure(run, table=name, seed=seed)
+    ratios = results.frame.groupby("table").ratio.agg(geometric_mean)
+    print(markdown(ratios.to_frame("held-out loss, refitted / averaged")))
+    print(f"All: {with_interval(ratios)}")
 
 
 if __name__ == "__main__":
