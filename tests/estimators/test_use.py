@@ -4,6 +4,7 @@ import pytest
 import xgboost
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import GammaRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import flexemble
@@ -37,6 +38,16 @@ def test_any_estimator_can_be_a_member_and_is_tuned():
     assert fitted.members_.family.tolist() == ["custom-near"] and fitted.score(X, y) > 0.8
     with pytest.raises(UserError, match="without pickle"):
         fitted.model_.save("unused")
+
+
+def test_a_member_that_needs_a_positive_target_gets_one():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.exp(3 + X[:, 0] / 2)
+    member = CustomMember("gamma", GammaRegressor(alpha=0))
+    fitted = flexemble.WeightedEnsembleRegressor(members=[member], trials=1, n_jobs=1).fit(X, y)
+    assert fitted.members_.family.tolist() == ["custom-gamma"]
+    assert fitted.members_.score[0] < 0.01 * y.std()
+    np.testing.assert_allclose(fitted.predict(X), y, rtol=0.01)
 
 
 def test_train_takes_only_members_that_it_can_save():

@@ -1,7 +1,8 @@
 """Members that are scikit-learn estimators: linear and spline models, and users' own."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ...evaluation.fit import Fit, Params
 from ...evaluation.problem import Rows
-from ...export.estimators import write_estimator
+from ...export.estimators import SAVABLE, write_estimator
 from ...export.graph import Graph
 from ...model import Member, Predictor
 from .views import view_for
@@ -92,9 +93,10 @@ class _Unsaved:
     view: Member
     estimator: Any
     classes: int
+    shift: float
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        return _outputs(self.estimator, self.view.predict(features), self.classes)
+        return _outputs(self.estimator, self.view.predict(features), self.classes) - self.shift
 
 
 class CustomFit(EstimatorFit):
@@ -106,10 +108,18 @@ class CustomFit(EstimatorFit):
         estimator = clone(estimator).set_params(**params)
         if estimator.get_params().get("random_state", seed) is None:
             estimator.set_params(random_state=seed)
+        self._savable, self._shift = savable, 0.0
+        # A Poisson loss or a logarithm needs the sign kept. No kind that can be saved has either.
+        if rows.target.non_negative and not rows.classes and type(estimator) not in SAVABLE:
+            self._shift = rows.target.offset / rows.target.scale
+            y = np.maximum(rows.y + self._shift, 0)
+            rows = rows.cached("uncentred", partial(replace, rows, y=y))
         super().__init__({"view": "linear"}, rows, seed, estimator)
-        self._savable = savable
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return super().predict(rows) - self._shift
 
     def unsaved(self) -> Predictor | None:
         if self._savable:
             return None
-        return _Unsaved(self.view.member, self.estimator, self.rows.classes)
+        return _Unsaved(self.view.member, self.estimator, self.rows.classes, self._shift)
