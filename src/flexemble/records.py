@@ -41,7 +41,7 @@ class Candidate:
     model: Model
     score: float  # Estimated for new rows: corrected for every choice made on the folds.
     standard_error: float
-    cv_score: float  # As seen on the folds, so too good.
+    cv_score: float  # As seen on the folds, with no correction.
     fold_scores: tuple[float, ...]
     members: tuple[MemberRecord, ...]  # In the order of `model.members`.
     schedule: pd.DataFrame | None  # A booster's parameters, a row per tree.
@@ -58,7 +58,7 @@ class Outcome:
     candidates: tuple[Candidate, ...]  # The winner first, then by score.
     trials: tuple[TrialRecord, ...]
     metric: Metric
-    baseline_score: float  # Of predicting the mean, or the class shares, on the same folds.
+    baseline_score: float  # Of a constant guess, on the same folds.
     scored_rows: np.ndarray  # Positions in the table; large or time-ordered ones score only some.
     validation: str  # The folds, in words.
     interrupted: bool  # By Ctrl-C.

@@ -13,6 +13,13 @@ def test_pure_noise_is_not_credited_with_skill(fit_table):
     assert np.mean(scores) < 0.005
 
 
+def test_under_f1_noise_is_measured_against_always_guessing_the_rare_class(fit_table):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=[*"abcd"])
+    outcome = fit_table(frame.assign(y=np.arange(300) % 10 < 3), metric="f1", trials=4)
+    assert outcome.baseline_score == pytest.approx(2 * 0.3 / 1.3)
+    assert outcome.best.score < outcome.baseline_score + outcome.best.standard_error
+
+
 @pytest.mark.parametrize("options", [{"trials": 6}, {"trials": 6, "max_trees": 10}])
 def test_a_label_per_group_is_no_skill_once_groups_stay_together(fit_table, options):
     rng = np.random.default_rng(0)

@@ -151,10 +151,11 @@ class Problem:
 
     @property
     def baseline_loss(self) -> float:
-        """Of predicting each fold's prior."""
+        """Of predicting each fold's prior, or the one class that suits the metric best."""
         targets = replace(self.rows, features=self.rows.features[:, :0])
         priors = [np.tile(targets.take(f.train).prior, (len(f.valid), 1)) for f in self.folds]
-        return self.loss(np.concatenate(priors))
+        cuts = (0, np.inf) if self.metric.on_labels and self.rows.classes == 2 else (None,)
+        return min(self.loss(np.concatenate(priors), threshold) for threshold in cuts)
 
     def loss(self, outputs: np.ndarray, threshold: float | None = None) -> float:
         return self.metric.loss(self.scored.y, outputs, self.scored.weights, threshold)

@@ -21,7 +21,7 @@ class Result:
     metric: str
     score: float  # Estimated for new rows.
     standard_error: float
-    baseline_score: float  # Of always guessing the mean, or the class shares.
+    baseline_score: float  # Of always guessing the mean, the class shares or one class.
     test_score: float | None
     trials: int
     seconds: float
