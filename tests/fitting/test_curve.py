@@ -28,6 +28,17 @@ def test_no_allowance_is_made_in_time_order(fit_table, make_frame):
     assert best.score >= best.cv_score
 
 
+def test_no_allowance_is_made_under_a_size_limit(fit_table, make_frame):
+    best = fit_table(make_frame(count=400), trials=1, method="ensemble", max_size=20_000).best
+    assert best.score >= best.cv_score
+
+
+def test_half_the_rows_still_hold_every_class(make_rows):
+    rows = make_rows(40, count=60)
+    assert set(curve.halved(rows, 0).y) == set(rows.y)
+    assert len(curve.halved(make_rows(count=60), 0)) == 30
+
+
 def test_a_slope_counts_only_as_far_as_resamples_agree_on_it():
     whole, wobble = np.ones(41), np.append(0, np.tile([-1, 1], 20))
     assert curve.trusted_slope(2 * whole, whole) == pytest.approx(1)

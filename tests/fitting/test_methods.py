@@ -5,6 +5,7 @@ import xgboost
 
 from flexemble import Model, UserError
 from flexemble.ensemble import strategy
+from flexemble.fitting import candidates
 from flexemble.model.model import NATIVE_ROWS
 
 
@@ -119,3 +120,9 @@ def test_a_timed_search_ends_once_new_members_stop_earning_weight(fit_table, mon
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[*"aby"])
     outcome = fit_table(frame, time_budget=600, folds=2, method="ensemble")
     assert len(outcome.trials) < 60 < strategy.MOST_TRIALS
+
+
+def test_with_time_for_one_candidate_it_is_the_method_asked_for(fit_table, make_frame, monkeypatch):
+    monkeypatch.setattr(candidates, "GRACE_SECONDS", -np.inf)
+    outcome = fit_table(make_frame(count=60), method="cowe", time_budget=0.5, folds=2)
+    assert [candidate.name for candidate in outcome.candidates] == ["cowe"]

@@ -104,6 +104,6 @@ class _Present:
         others = [*best.values(), *(trial for trial in trials if trial.recipe == plain)]
         least = search.final_seconds(members)
         heaviest = sorted(self.weights(), key=lambda pair: pair[1])[-1:]
-        curve = sum(curve_seconds(search.problem, trial) for trial, _ in heaviest)
+        curve = sum(curve_seconds(search, trial) for trial, _ in heaviest)
         finals = min(search.final_seconds([*members, *others]), least + spare)
-        return finals + curve / search.workers.count
+        return max(curve, finals + curve / search.workers.count)

@@ -77,8 +77,9 @@ class Leaderboard:
         chosen = self._choose(entries, self._search.limit)
         if not chosen:
             raise UserError(f"No trial succeeded. {self._last_error()}")
-        chosen = self._affordable(chosen)
+        chosen.sort(key=lambda choice: choice.entry.name != wanted)
         curve = Curve(self._search, chosen[0].trials[0], self._deadline + GRACE_SECONDS)
+        chosen = self._affordable(chosen, curve.seconds / self._search.workers.count)
         self._finals.start(trial for choice in chosen for trial in choice.trials)
         spreading = self._start_spread(chosen[0])
         estimates = [choice.estimate() for choice in chosen]  # While the workers fit.
@@ -100,10 +101,10 @@ class Leaderboard:
                 chosen.append(_Chosen(entry, pool, entry.choice(pool, 0)))
         return chosen
 
-    def _affordable(self, chosen: list[_Chosen]) -> list[_Chosen]:
-        """The first, and those of the others whose final fits there is time for."""
+    def _affordable(self, chosen: list[_Chosen], taken: float) -> list[_Chosen]:
+        """The first, and those of the others whose final fits there is time for, less `taken`."""
         kept, trials, seconds = chosen[:1], chosen[0].trials, self._search.final_seconds
-        left = max(self._deadline - monotonic(), seconds(trials)) + GRACE_SECONDS
+        left = max(self._deadline - monotonic() - taken, seconds(trials)) + GRACE_SECONDS
         for choice in chosen[1:]:
             if seconds(trials + choice.trials) <= left:
                 kept.append(choice)
@@ -155,10 +156,12 @@ class Leaderboard:
                 sum(final.cost.latency_ms for final in fitted) + overhead(self._schema).latency_ms
             )
         cost = Cost(model.size if savable else 0, latency)
+        pairs = zip(fitted, choice.trials, strict=True)
+        stunted = any(final.rounds < trial.scores.rounds for final, trial in pairs)
         return Candidate(
             name=choice.entry.name,
             model=model,
-            score=problem.score(max(estimated.loss - self._gain, 0)),
+            score=problem.score(max(estimated.loss - (0 if stunted else self._gain), 0)),
             standard_error=abs(problem.score(estimated.standard_error) - problem.score(0)),
             cv_score=problem.score(problem.loss(outputs, threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, threshold))),

@@ -10,7 +10,7 @@ from time import monotonic
 import numpy as np
 
 from ..evaluation.fit import Learner, Params
-from ..evaluation.problem import Problem, scaled_rounds
+from ..evaluation.problem import Problem, Rows, scaled_rounds
 from ..search.loop import Search
 from ..search.trial import Trial
 from ..search.workers import JobError
@@ -20,14 +20,16 @@ ROWS = range(100, 10_001)
 TIME_SHARE = 0.5  # Of the member's trial.
 
 
-def curve_seconds(problem: Problem, trial: Trial) -> float:
-    """The time to measure this trial's curve, or zero if it is not to be measured.
-
-    Only shuffled folds score every row. In time order, more rows are also older ones.
-    """
-    measurable = len(problem.scored) == len(problem.rows) and len(problem.rows) in ROWS
-    wanted = measurable and trial.stage == "members"
-    return TIME_SHARE * trial.seconds * trial.scores.useful_share if wanted else 0
+def curve_seconds(search: Search, trial: Trial) -> float:
+    """The time to measure this trial's curve, or zero if it is not to be measured."""
+    rows = len(search.problem.rows)
+    # Only shuffled folds score every row. In time order, more rows are also older ones.
+    measurable = len(search.problem.scored) == rows and rows in ROWS
+    # A member that is held back by a limit, or by a cap on its rows, may gain nothing.
+    free = trial.stage == "members" and not trial.cost
+    if measurable and free and trial.recipe.params.get("rows", rows) >= rows:
+        return TIME_SHARE * trial.seconds * trial.scores.useful_share
+    return 0
 
 
 class Curve:
@@ -35,7 +37,9 @@ class Curve:
 
     def __init__(self, search: Search, trial: Trial, deadline: float) -> None:
         self._problem, self._whole, self._future = search.problem, trial.scores.outputs, None
-        if 0 < curve_seconds(search.problem, trial) < deadline - monotonic():
+        self.seconds = 0.0  # Of one worker's time.
+        needed = curve_seconds(search, trial)
+        if 0 < needed < deadline - monotonic() and not search.interrupted:
             job = partial(
                 outputs_from_half,
                 learner=search.learners[trial.recipe.family],
@@ -44,7 +48,7 @@ class Curve:
             )
             patient = deadline == np.inf  # Counted trials must repeat, however busy the machine.
             timeout = search.trial_timeout if patient else trial.seconds + 2
-            self._future = search.workers.submit(job, timeout)
+            self._future, self.seconds = search.workers.submit(job, timeout), needed
 
     def gain(self, loss: float, weightings: np.ndarray) -> float:
         """By how much to lower `loss`. `weightings` are the table's, and then its resamples'."""
@@ -55,7 +59,11 @@ class Curve:
             outputs = self._future.result(), self._whole
         except JobError:  # The score is then cautious.
             return 0
-        half, whole = (problem.metric.losses(problem.scored.y, o, weightings) for o in outputs)
+        y, metric = problem.scored.y, problem.metric
+        half, whole = (
+            metric.losses(y, each, weightings, metric.best_threshold(y, each, weightings[0]))
+            for each in outputs
+        )
         # Skill grows no faster than the rows do, so a model that shows none is granted none.
         most = max(problem.baseline_loss - loss, 0) * (problem.growth - 1)
         return min(loss * share_gained(trusted_slope(half, whole), problem.growth), most)
@@ -66,10 +74,17 @@ def outputs_from_half(
 ) -> np.ndarray:
     parts = []
     for train, valid in problem.splits:
-        fit = learner(params, train.sample(len(train) // 2, problem.seed), problem.seed)
+        fit = learner(params, halved(train, problem.seed), problem.seed)
         fit.grow(scaled_rounds(rounds, 0.5) if len(fit.checkpoints) > 1 else rounds)
         parts.append(fit.predict(valid))
     return np.concatenate(parts)
+
+
+def halved(rows: Rows, seed: int) -> Rows:
+    """Every second row in the target's order, and so at least one of each class."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(rows)), rows.y))
+    runs = np.split(order, np.flatnonzero(np.diff(rows.y[order])) + 1) if rows.classes else [order]
+    return rows.take(np.sort(np.concatenate([run[::2] for run in runs])))
 
 
 def share_gained(slope: float, growth: float) -> float:

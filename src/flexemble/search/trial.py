@@ -15,7 +15,7 @@ from ..evaluation.saving import export, measure
 from ..evaluation.scoring import Scores, cross_validate, rounds_in_time
 from ..model import Predictor
 
-REFINING_GRACE = 0.4  # Of a final fit's time. A booster that is left rough would belie its score.
+REFINING_GRACE = 0.5  # Of a final fit's time. A booster that is left rough would belie its score.
 
 
 @dataclass(frozen=True)

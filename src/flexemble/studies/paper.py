@@ -59,8 +59,9 @@ def compare(
     choices = {}
     for sampler in samplers:
         strategy = PaperSearch(sampler, bench.seed + repeat, each, saved=False)
-        found = run(search, sampler, strategy, each * len(MIXED))
-        pool = Pool(search.problem, found, search.problem.scored.weights[None], Cost())
+        run(search, sampler, strategy, each * len(MIXED))
+        weightings = search.problem.scored.weights[None]
+        pool = Pool(search.problem, search.complete(sampler), weightings, Cost())
         choices[sampler] = pool, pool.tuned_alone(0), pool.tuned_together(0)
 
     chosen = [pool.trials[m] for pool, *members in choices.values() for m in np.union1d(*members)]
