@@ -53,7 +53,9 @@ def test_a_growing_trial_out_of_time_still_covers_every_fold(make_problem):
     assert scores.rounds == 10 and len(scores.outputs) == len(problem.rows)
 
 
-@pytest.mark.parametrize("choice", [Pool.single, Pool.ensemble])
+@pytest.mark.parametrize(
+    "choice", [Pool.single, Pool.ensemble, partial(Pool.from_shortlist, choice=Pool.average)]
+)
 def test_the_best_of_many_random_guesses_is_not_credited_with_skill(
     make_problem, make_rows, choice
 ):

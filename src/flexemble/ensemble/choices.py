@@ -18,6 +18,7 @@ from ..evaluation.fit import Cost
 from ..evaluation.problem import Problem
 from ..model import Blend
 from ..search.trial import Trial
+from .paper import CONFIGURATIONS
 from .weights import Blendable, best_sharpness, solve_simplex, weight_penalty
 
 LISTED_COMBINATIONS = 625  # The paper's five configurations of four learners.
@@ -34,6 +35,8 @@ class Pool:
         self.problem, self.trials, self.weightings, self.limit = problem, trials, weightings, limit
         self.outputs = [t.scores.outputs for t in trials if t.scores.outputs is not None]
         self.everyone = np.arange(len(trials))
+        self._ensembles: dict[int, Blend] = {}
+        self._shortlists: dict[int, Pool] = {}
 
     @cached_property
     def _losses(self) -> np.ndarray:
@@ -112,6 +115,33 @@ class Pool:
 
     def ensemble(self, draw: int) -> Blend:
         """Regularised weights over every trial, pruned to few members and to the limits."""
+        if draw not in self._ensembles:
+            self._ensembles[draw] = self._pruned(draw)
+        return self._ensembles[draw]
+
+    def shortlist(self, draw: int) -> list[int]:
+        """The trials from which a default run makes the paper's blends, to compare with `ensemble`.
+
+        A family that earns no weight there is not worth a final fit. These blends' weights are not
+        regularised, so as in the paper they choose among a few trials of each family.
+        """
+        names = np.array([trial.recipe.family for trial in self.trials])
+        families = {"xgboost", "flexible", *names[np.flatnonzero(self.ensemble(draw).weights)]}
+        firsts = (np.flatnonzero(names == family)[:CONFIGURATIONS] for family in families)
+        return np.sort(np.concatenate(list(firsts))).tolist()
+
+    def from_shortlist(self, draw: int, choice: "Choice") -> Blend:
+        """Each resample has its own shortlist, or the score would be flattered by the table's."""
+        members = self.shortlist(draw)
+        if draw not in self._shortlists:
+            weightings = self.weightings[[0, draw] if draw else [0]]
+            trials = [self.trials[member] for member in members]
+            self._shortlists[draw] = Pool(self.problem, trials, weightings, self.limit)
+        blend = choice(self._shortlists[draw], min(draw, 1))
+        spread = np.bincount(members, blend.weights, len(self.trials))
+        return replace(blend, weights=tuple(spread.tolist()))
+
+    def _pruned(self, draw: int) -> Blend:
         scored, row_weights = self.problem.scored, self.weightings[draw]
         members = np.array([member for member in self.everyone if not self.excess([member])])
         if not len(members):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ..ensemble.choices import Pool
 from ..ensemble.paper import CONFIGURATIONS, MIXED, PaperSearch
@@ -58,15 +59,10 @@ def ensemble_plan(
     ensemble = Entry("ensemble", _MEMBERS, Pool.ensemble)
     if options.method != "auto":
         return [ensemble]
-    # A family that earns no weight is not worth a final fit just to join the comparisons.
-    trials = search.complete()
-    # Their weights are not regularised, so as in the paper they choose among a few of each.
-    few = {
-        trial.number
-        for family in present.families()
-        for trial in [t for t in trials if t.recipe.family == family][:CONFIGURATIONS]
-    }
-    compared = [replace(entry, admits=lambda t: t.number in few) for entry in COMPARISONS]
+    compared = [
+        replace(entry, choice=partial(Pool.from_shortlist, choice=entry.choice))
+        for entry in COMPARISONS
+    ]
     boosters = [tuned("flexible"), tuned("xgboost")]
     return [
         ensemble,
@@ -82,6 +78,7 @@ class _Present:
     def __init__(self, search: Search) -> None:
         self._search, self._count = search, 0
         self._weights: list[tuple[Trial, float]] = []
+        self._compared: set[str] = set()  # The families of the comparisons.
 
     def weights(self) -> list[tuple[Trial, float]]:
         search = self._search
@@ -90,17 +87,15 @@ class _Present:
             pool = Pool(search.problem, trials, search.problem.scored.weights[None], search.limit)
             pairs = zip(trials, pool.ensemble(0).weights, strict=True)
             self._weights, self._count = [(t, w) for t, w in pairs if w], len(trials)
+            self._compared = {trials[member].recipe.family for member in pool.shortlist(0)}
         return self._weights
-
-    def families(self) -> set[str]:
-        return {"xgboost", "flexible", *(trial.recipe.family for trial, _ in self.weights())}
 
     def refit_seconds(self, plain: Recipe, spare: float) -> float:
         """The time for the ensemble's final fits and curve, and up to `spare` for the others'."""
-        search, families = self._search, self.families()
+        search = self._search
         members, trials = [trial for trial, _ in self.weights()], search.complete()
         ranked = sorted(trials, key=lambda trial: -trial.loss)
-        best = {t.recipe.family: t for t in ranked if t.recipe.family in families}
+        best = {t.recipe.family: t for t in ranked if t.recipe.family in self._compared}
         others = [*best.values(), *(trial for trial in trials if trial.recipe == plain)]
         least = search.final_seconds(members)
         heaviest = sorted(self.weights(), key=lambda pair: pair[1])[-1:]
