@@ -219,7 +219,7 @@ def test_an_encoding_shows_late_in_the_file(saved):
         ('a,b\n"1,234",1\n"2,500",2\n', "t.csv", "'1,234' .*--decimal"),
         ("a;b\n1.234;1\n2.500;2\n", "t.csv", "--decimal"),
         (b"\x00\x01\x02" * 50, "t.csv", "NUL"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:30], "t.csv.gz", "Cannot read"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:30], "t.csv.gz", "Cannot read"),
         ("a,b", "t.parquet", "Cannot read"),
         ("a,b", "t.xlsx", "Cannot read"),
         ('{"a": 1}\n{"a": \n', "t.jsonl", "Line 2 is not JSON"),
@@ -247,7 +247,7 @@ def test_the_quick_cast_agrees_with_the_parser(cell, decimal):
 
 
 def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, saved):
-    megabyte = gzip.compress(b"1" * 2**20)
+    megabyte = gzip.compress(b"1" * 2**20, mtime=0)
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", "stray"
     book.save(tmp_path / "stray.xlsx")
