@@ -1,0 +1,93 @@
+"""What earlier releases stored must still load, predict, be challenged and resume."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import flexemble
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
+MODELS = ["blend", "booster", "classifier", "dated", "grouped"]
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.split(".")[0])
+def project(request):
+    """The release's project folder as the current one. Gives what it recorded."""
+    folder = Path("/tmp/released-project")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        patch.setenv("FLEXEMBLE_HOME", str(folder / "home"))
+        yield json.loads(Path("expected.json").read_text())
+    shutil.rmtree(folder)
+
+
+def assert_same(predicted, expected):
+    if isinstance(expected[0], str):
+        assert list(predicted) == expected
+    else:
+        np.testing.assert_allclose(predicted, expected, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_predicts_as_it_did_and_after_saving_it_again(project, name, tmp_path):
+    expected, rows = project["models"][name], pd.read_csv("rows.csv")
+    flexemble.Model.load(Path("saved", name)).save(tmp_path)
+    for folder in (Path("saved", name), tmp_path):
+        model = flexemble.Model.load(folder)
+        assert_same(model.predict(rows), expected["predictions"])
+        if "probabilities" in expected:
+            assert_same(model.predict_proba(rows), expected["probabilities"])
+        else:
+            assert_same(model.predict_interval(rows, 0.9), expected["intervals"])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_registered_model_predicts_as_it_did(project, name):
+    expected, rows = project["models"][name]["predictions"], pd.read_csv("rows.csv")
+    assert_same(flexemble.load(f"{name}/1").predict(rows), expected)
+    assert_same(mlflow.pyfunc.load_model(f"models:/{name}/1").predict(rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "validation"),
+    [("booster", {}), ("dated", {"time": "listed"}), ("grouped", {"group": "agent"})],
+)
+def test_a_champion_beats_a_poor_challenger_and_yields_to_a_better_one(project, name, validation):
+    limits = {"max_trees": 6, "max_depth": 3} if name == "booster" else {"max_trees": 2}
+    options = {"name": name, "drop": "grade", "folds": 3, "jobs": 1, **limits, **validation}
+    later = pd.read_csv("later.csv")
+    later["agent"] += " (new)"
+
+    both = pd.concat([pd.read_csv("flats.csv"), later], ignore_index=True)
+    slow = {"method": "traditional", "ranges": {"learning_rate": (0.01, 0.02)}}
+    poor = flexemble.train(both, "price", trials=2, **slow, **options)
+    assert not poor.promoted and "worse" in poor.reason
+
+    dearer = later.assign(price=later.price + 5 * later.area)
+    better = flexemble.train(dearer, "price", trials=6, **options)
+    assert better.promoted, better.reason
+
+
+@pytest.mark.parametrize("name", ["interrupted-blend", "interrupted-booster"])
+def test_an_interrupted_run_resumes_and_repeats_no_trial(project, name):
+    run_id = project["interrupted"][name]
+    journal = Path("home/runs", run_id, "journal/trials.jsonl").read_text().splitlines()
+    finished = {entry["number"]: entry["seconds"] for entry in map(json.loads, journal)}
+
+    result = flexemble.train("flats.csv", resume=run_id, trials=len(finished) + 3)
+
+    assert (result.run_id, result.name, result.promoted) == (run_id, name, True)
+    assert result.score < 0.5 * result.baseline_score
+    logged = mlflow.MlflowClient().download_artifacts(run_id, "trials.json")
+    seconds = pd.read_json(logged, orient="split").set_index("number")["seconds"]
+    assert dict(seconds[list(finished)]) == pytest.approx(finished)
+    assert len(seconds) <= len(finished) + 3
