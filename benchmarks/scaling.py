@@ -21,9 +21,8 @@ import psutil
 from generated import TARGET, generate, write_csv
 
 from flexemble.fitting import Fitter
-from flexemble.model import Model
-from flexemble.model.model import NATIVE_ROWS
 from flexemble.options import Options
+from flexemble.runtime.model import NATIVE_ROWS, Model
 from flexemble.serving.batch import predict_file
 from flexemble.tables import load_training_table, read_table
 

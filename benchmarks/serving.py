@@ -26,12 +26,14 @@ import pandas as pd
 import xgboost
 from serving_load import serving
 
-from flexemble.encoding import Schema, Target
-from flexemble.encoding.columns import Number
 from flexemble.export.graph import Graph
 from flexemble.export.libraries import xgboost_bias, xgboost_trees
 from flexemble.export.trees import write_trees
-from flexemble.model import Blend, Member, Model
+from flexemble.runtime.blend import Blend
+from flexemble.runtime.encoding import Schema, Target
+from flexemble.runtime.encoding.columns import Number
+from flexemble.runtime.member import Member
+from flexemble.runtime.model import Model
 
 TARGET = "median_house_value"
 BULK_ROWS = 100_000

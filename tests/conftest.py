@@ -30,8 +30,8 @@ settings.load_profile("quick")
 
 def _rows(classes=0, count=300, seed=0, noise=0.1):
     """Numbers with gaps, a category, and a target that depends on them."""
-    from flexemble.encoding import Target
-    from flexemble.evaluation.problem import Rows
+    from flexemble.problem.problem import Rows
+    from flexemble.runtime.encoding import Target
 
     rng = np.random.default_rng(seed)
     numbers, level = rng.uniform(0.1, 2, (count, 4)), rng.integers(7, size=count)
@@ -55,9 +55,9 @@ def make_rows():
 
 @pytest.fixture(scope="session")
 def make_problem():
-    from flexemble.evaluation.folds import shuffled_folds
-    from flexemble.evaluation.metrics import find_metric
-    from flexemble.evaluation.problem import Problem
+    from flexemble.problem.folds import shuffled_folds
+    from flexemble.problem.metrics import find_metric
+    from flexemble.problem.problem import Problem
 
     def make(rows=None, folds=3, metric=None):
         rows = rows or _rows()

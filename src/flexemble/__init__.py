@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from .estimators import FlexibleBoosterRegressor as FlexibleBoosterRegressor
     from .estimators import WeightedEnsembleClassifier as WeightedEnsembleClassifier
     from .estimators import WeightedEnsembleRegressor as WeightedEnsembleRegressor
-    from .model import Model as Model
     from .options import CustomMember as CustomMember
     from .options import Options as Options
+    from .runtime.model import Model as Model
     from .tables import read_table as read_table
     from .tracking import load as load
     from .training import Result as Result
@@ -22,7 +22,7 @@ _HOMES = {
     "CustomMember": "options",
     "FlexibleBoosterClassifier": "estimators",
     "FlexibleBoosterRegressor": "estimators",
-    "Model": "model",
+    "Model": "runtime.model",
     "Options": "options",
     "Result": "training",
     "UserError": "errors",

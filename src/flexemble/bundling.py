@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-_RUNTIME = ("errors.py", "encoding", "model")
+_RUNTIME = ("errors.py", "runtime")
 
 
 def copy_runtime(folder: str | Path, extra: Iterable[str] = ()) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .evaluation.metrics import Metric
-from .model import Model
+from .problem.metrics import Metric
+from .runtime.model import Model
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from .encoding import Target
 from .errors import UserError
-from .evaluation.metrics import find_metric
 from .fitting import Fitter
 from .options import Options
 from .options.config import override, read_config
+from .problem.metrics import find_metric
 from .records import Outcome
 from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes
+from .runtime.encoding import Target
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming

@@ -7,8 +7,8 @@ import xgboost
 from flexemble.boosting.booster import BoosterFit
 from flexemble.boosting.polished import PolishedFit
 from flexemble.boosting.schedule import PER_TREE
-from flexemble.evaluation.metrics import find_metric
-from flexemble.evaluation.problem import Lesson
+from flexemble.problem.metrics import find_metric
+from flexemble.problem.problem import Lesson
 
 BASE = {"learning_rate": 0.3, "max_depth": 4}
 # For each parameter, a usual value and one that must change a tree.

@@ -8,8 +8,8 @@ from flexemble.ensemble.learners import start_fit
 from flexemble.ensemble.members.views import flat_view
 from flexemble.ensemble.portfolio import Portfolio
 from flexemble.ensemble.teacher import teach
-from flexemble.evaluation.metrics import find_metric
 from flexemble.evaluation.saving import export
+from flexemble.problem.metrics import find_metric
 from flexemble.search.trial import Recipe
 
 PUBLISHED = [

@@ -6,7 +6,7 @@ import xgboost
 from flexemble import Model, UserError
 from flexemble.ensemble import strategy
 from flexemble.fitting import candidates
-from flexemble.model.model import NATIVE_ROWS
+from flexemble.runtime.model import NATIVE_ROWS
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

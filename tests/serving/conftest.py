@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from flexemble.encoding import Schema, Target
-from flexemble.encoding.columns import Boolean, Category, Date, Number, Text
-from flexemble.model import Blend, Interval, Member, Model
+from flexemble.runtime.blend import Blend
+from flexemble.runtime.encoding import Schema, Target
+from flexemble.runtime.encoding.columns import Boolean, Category, Date, Number, Text
+from flexemble.runtime.interval import Interval
+from flexemble.runtime.member import Member
+from flexemble.runtime.model import Model
 
 SCHEMA = Schema(
     (

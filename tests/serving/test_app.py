@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
-from flexemble.model import Blend
+from flexemble.runtime.blend import Blend
 from flexemble.serving import app
 from flexemble.serving.access import Access
 from flexemble.serving.metrics import Metrics

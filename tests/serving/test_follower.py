@@ -14,7 +14,7 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from flexemble.model import Member
+from flexemble.runtime.member import Member
 from flexemble.tracking.pyfunc import save_pyfunc
 
 ENTRY = Path(__file__).parents[2] / "serving"

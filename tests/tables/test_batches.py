@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flexemble.encoding import Encoder, Schema
-from flexemble.encoding.columns import Category, Number
 from flexemble.errors import UserError
+from flexemble.runtime.encoding import Encoder, Schema
+from flexemble.runtime.encoding.columns import Category, Number
 from flexemble.tables import delimited, read_batches, write_batches
 
 SCHEMA = Schema((Number("x"), Category("code", levels=("007", "7"))))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flexemble.encoding import Encoder
 from flexemble.errors import UserError
+from flexemble.runtime.encoding import Encoder
 from flexemble.tables import describe_target, infer_schema, inference
 
 ROWS = 120

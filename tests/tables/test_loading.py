@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flexemble.encoding import Encoder
 from flexemble.errors import UserError
 from flexemble.options import TableOptions
+from flexemble.runtime.encoding import Encoder
 from flexemble.tables import load_test_table, load_training_table, summarise
 
 

@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flexemble.cli import main
-from flexemble.encoding import Encoder
-from flexemble.encoding.cells import parse_number
 from flexemble.errors import UserError
 from flexemble.options.table import ReadOptions
+from flexemble.runtime.encoding import Encoder
+from flexemble.runtime.encoding.cells import parse_number
 from flexemble.tables import delimited, limits, read_batches, read_table, streams
 from flexemble.tables.request import Request
 from flexemble.tables.spelling import cast_numbers

@@ -12,9 +12,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
-from flexemble.evaluation.metrics import METRICS
-from flexemble.model import Blend, Model
 from flexemble.options import TableOptions
+from flexemble.problem.metrics import METRICS
+from flexemble.runtime.blend import Blend
+from flexemble.runtime.model import Model
 from flexemble.tables import load_test_table, load_training_table
 from flexemble.tracking.evidence import LIMITS, Contender, RowHashes, Terms
 from flexemble.tracking.pairing import Pairs, pair_on_table

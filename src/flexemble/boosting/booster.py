@@ -8,10 +8,10 @@ import orjson
 import xgboost
 
 from ..evaluation.fit import Fit, Params, from_margins, geometric_checkpoints, prior_margins
-from ..evaluation.problem import Rows
 from ..export.graph import Graph
 from ..export.libraries import xgboost_bias, xgboost_trees
 from ..export.trees import write_trees
+from ..problem.problem import Rows
 from .schedule import expand
 
 MOST_ROUNDS = 2000

@@ -10,7 +10,7 @@ import numpy as np
 import xgboost
 
 from ..evaluation.fit import from_margins, prior_margins
-from ..evaluation.problem import Rows
+from ..problem.problem import Rows
 from .booster import BoosterFit, as_document
 from .leaves import LooseTree, reached_leaves, refit_leaves, replace_if_better
 from .objective import Objective

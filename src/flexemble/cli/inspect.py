@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
-from ..encoding.frames import quoted
 from ..errors import UserError
 from ..options.table import ReadOptions, TableOptions
+from ..runtime.encoding.frames import quoted
 from .flags import add_flags, for_group, read_flags
 
 
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _as_trained(data: str, options: TargetOptions) -> dict[str, Any]:
-    from ..evaluation.metrics import find_metric
+    from ..problem.metrics import find_metric
     from ..tables import load_training_table
     from ..tables.summary import inspect_training_table
     from ..training import task_of_metric

@@ -15,8 +15,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ..evaluation.fit import Cost
-from ..evaluation.problem import Problem
-from ..model import Blend
+from ..problem.problem import Problem
+from ..runtime.blend import Blend
 from ..search.trial import Trial
 from .paper import CONFIGURATIONS
 from .weights import Blendable, best_sharpness, solve_simplex, weight_penalty

@@ -4,7 +4,7 @@ from functools import partial
 from importlib import import_module
 
 from ..evaluation.fit import Fit, Learner, Params
-from ..evaluation.problem import Lesson, Problem, Rows
+from ..problem.problem import Lesson, Problem, Rows
 
 _HOMES = {
     "xgboost": "..boosting.booster:BoosterFit",

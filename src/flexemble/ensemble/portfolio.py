@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..evaluation.fit import Params
-from ..evaluation.problem import Problem
+from ..problem.problem import Problem
 from ..search.space import Choice, Range, Space
 from ..search.trial import Recipe
 

@@ -6,10 +6,10 @@ from time import monotonic
 import numpy as np
 
 from ..evaluation.fit import Learner, Params
-from ..evaluation.folds import shuffled_folds
-from ..evaluation.problem import Lesson, Problem, Rows
 from ..evaluation.scoring import Scores, cross_validate
-from ..model import Blend
+from ..problem.folds import shuffled_folds
+from ..problem.problem import Lesson, Problem, Rows
+from ..runtime.blend import Blend
 from .learners import start_fit
 from .members.neighbours import near_rows
 from .members.views import dense_view

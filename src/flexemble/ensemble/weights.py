@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.optimize import nnls
 
-from ..model.blend import PROBABILITY_FLOOR
+from ..runtime.blend import PROBABILITY_FLOOR
 
 SHARPNESS_RANGE = (0.6, 2.0)
 SPREAD_ROWS, LATENESS_ROWS = 60, 30  # Each penalty counts as much as this many rows.

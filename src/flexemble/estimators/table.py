@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding import Encoder, Target
 from ..errors import UserError
-from ..evaluation.folds import repeats_by_nature
+from ..problem.folds import repeats_by_nature
+from ..runtime.encoding import Encoder, Target
 from ..tables import TrainingTable, describe_target, infer_schema
 
 

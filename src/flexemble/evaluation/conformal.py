@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..encoding import Target
-from ..model import Interval, Member
-from ..model.interval import expected_errors, spread_inputs
+from ..problem.problem import Problem, Rows
+from ..runtime.encoding import Target
+from ..runtime.interval import Interval, expected_errors, spread_inputs
+from ..runtime.member import Member
 from .fit import Learner
-from .problem import Problem, Rows
 from .saving import export
 
 COVERAGES = (*np.round(np.arange(0.05, 0.79, 0.05), 2), *np.round(np.arange(0.8, 0.995, 0.01), 2))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model import Blend
-from .problem import Problem
+from ..problem.problem import Problem
+from ..runtime.blend import Blend
 
 # A resample leaves out 1/e of the rows, which makes its score this much noisier than the table's.
 _LEFT_OUT_NOISE = np.sqrt(np.expm1(1))

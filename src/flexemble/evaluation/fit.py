@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..export.graph import Graph
-from ..model import Predictor
-from .problem import Rows
+from ..problem.problem import Rows
+from ..runtime.member import Predictor
 
 Params = dict[str, Any]
 

@@ -6,9 +6,9 @@ from time import perf_counter
 import numpy as np
 
 from ..export.graph import Graph
-from ..model import Member, Predictor
+from ..problem.problem import Rows
+from ..runtime.member import Member, Predictor
 from .fit import Cost, Fit
-from .problem import Rows
 
 PROBE_ROWS = 256
 TOLERANCE = 1e-4  # Outputs are of order one, and float32 sums over thousands of trees drift.

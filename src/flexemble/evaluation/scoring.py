@@ -6,8 +6,8 @@ from time import monotonic
 
 import numpy as np
 
+from ..problem.problem import Problem
 from .fit import Fit, Learner, Params
-from .problem import Problem
 
 # The share of the loss that a checkpoint must gain: a little, and more for each tree it adds.
 MIN_GAIN, MIN_GAIN_PER_TREE, MOST_MIN_GAIN = 3e-4, 2e-5, 0.03

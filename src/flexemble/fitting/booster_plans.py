@@ -13,8 +13,8 @@ from ..boosting.searches import (
 )
 from ..boosting.spaces import SCENARIOS, rounded, thesis_ranges, user_ranges
 from ..evaluation.fit import Cost
-from ..evaluation.problem import Problem, Rows
 from ..options import SearchOptions
+from ..problem.problem import Problem, Rows
 from .lessons import LESSON_ROWS, give_lessons
 from .plan import Budget, Entry, of_stage, untuned
 

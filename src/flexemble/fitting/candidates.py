@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 from ..boosting.schedule import expand
-from ..encoding import Schema
 from ..ensemble.choices import Pool
 from ..ensemble.learners import BOOSTERS
 from ..errors import UserError
 from ..evaluation.conformal import LEAST_SPREAD_ROWS, calibrate, fit_spread
 from ..evaluation.estimate import Estimate, estimate, resample
 from ..evaluation.fit import Cost
-from ..model import Blend, Member, Model
 from ..records import Candidate, MemberRecord
+from ..runtime.blend import Blend
+from ..runtime.encoding import Schema
+from ..runtime.member import Member
+from ..runtime.model import Model
 from ..search.loop import Search
 from ..search.trial import Final, Trial
 from ..search.workers import JobError

@@ -10,7 +10,7 @@ from time import monotonic
 import numpy as np
 
 from ..evaluation.fit import Learner, Params
-from ..evaluation.problem import Problem, Rows, scaled_rounds
+from ..problem.problem import Problem, Rows, scaled_rounds
 from ..search.loop import Search
 from ..search.trial import Trial
 from ..search.workers import JobError

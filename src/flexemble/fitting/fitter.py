@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from ..ensemble.custom import custom_families
 from ..ensemble.learners import built_in_learners
 from ..evaluation.fit import Cost, Params
-from ..evaluation.metrics import find_metric
-from ..evaluation.problem import Problem
 from ..options import SearchOptions
+from ..problem.metrics import find_metric
+from ..problem.problem import Problem
 from ..records import Outcome, TrialRecord
 from ..search.journal import Journal
 from ..search.loop import Search

@@ -5,9 +5,9 @@ from time import perf_counter
 
 import numpy as np
 
-from ..encoding import Schema, Target
 from ..evaluation.fit import Cost
-from ..model import Model
+from ..runtime.encoding import Schema, Target
+from ..runtime.model import Model
 
 SPREAD_BYTES = 6_000  # At most, for the model that makes intervals wider where errors are larger.
 # Members run slower together than alone, as they push each other out of the processor's cache.

@@ -9,8 +9,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..evaluation.problem import Problem
 from ..options import SearchOptions
+from ..problem.problem import Problem
 from ..search.trial import Trial
 
 LOG_EVERY_SECONDS = 10

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..evaluation.folds import find_clusters, forward_folds, shuffled_folds, time_clusters
-from ..evaluation.metrics import find_metric
-from ..evaluation.problem import Problem, Rows
 from ..options import SearchOptions
+from ..problem.folds import find_clusters, forward_folds, shuffled_folds, time_clusters
+from ..problem.metrics import find_metric
+from ..problem.problem import Problem, Rows
 from ..tables import TrainingTable
 
 WANTED_FITS = 22  # Typical boosting trials that the budget should hold.

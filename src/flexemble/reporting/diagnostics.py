@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model import Model
-from ..model.blend import choose_classes
+from ..runtime.blend import choose_classes
+from ..runtime.model import Model
 from .charts import Chart, Series
 
 _MOST_BINS, _FEWEST_IN_BIN, _MOST_CLASSES = 12, 10, 15

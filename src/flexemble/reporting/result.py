@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..model import Model
+from ..runtime.model import Model
 from .text import figure, leaderboard_text
 
 

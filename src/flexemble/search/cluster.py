@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import UserError
-from ..evaluation.problem import Problem
+from ..problem.problem import Problem
 from .workers import Job, JobError, Workers
 
 

@@ -9,7 +9,7 @@ from time import monotonic
 import numpy as np
 
 from ..evaluation.fit import Cost, Learner
-from ..evaluation.problem import Problem
+from ..problem.problem import Problem
 from .journal import Journal
 from .trial import Recipe, Strategy, Trial, run_trial
 from .workers import JobError, Workers

@@ -10,10 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..evaluation.fit import Cost, Fit, Learner, Params, geometric_checkpoints
-from ..evaluation.problem import Problem
 from ..evaluation.saving import export, measure
 from ..evaluation.scoring import Scores, cross_validate, rounds_in_time
-from ..model import Predictor
+from ..problem.problem import Problem
+from ..runtime.member import Predictor
 
 REFINING_GRACE = 0.5  # Of a final fit's time. A booster that is left rough would belie its score.
 

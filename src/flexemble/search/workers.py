@@ -18,7 +18,7 @@ import cloudpickle
 import joblib
 
 if TYPE_CHECKING:
-    from ..evaluation.problem import Problem
+    from ..problem.problem import Problem
 
 Job = Callable[["Problem"], Any]
 _ONE_THREAD = dict.fromkeys(

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import UserError
-from ..model import Model
 from ..options.table import ReadOptions
+from ..runtime.model import Model
 from ..tables import read_batches, write_batches
 
 

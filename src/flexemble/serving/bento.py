@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from .. import tracking
 from ..bundling import copy_runtime
 from ..errors import UserError
-from ..model import Model
+from ..runtime.model import Model
 from .follower import fetch
 
 RUNTIME = tuple(

@@ -10,7 +10,7 @@ import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..model import Model
+from ..runtime.model import Model
 from .release import Release
 
 WATCH_SECONDS = 0.2

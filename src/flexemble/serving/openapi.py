@@ -6,7 +6,7 @@ from base64 import b64encode
 from hashlib import sha256
 from typing import Any
 
-from ..encoding import Column
+from ..runtime.encoding import Column
 from .limits import MAX_BODY_BYTES, MAX_ROWS
 from .release import Release
 

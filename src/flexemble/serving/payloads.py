@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 
-from ..encoding.frames import locate
 from ..errors import UserError
+from ..runtime.encoding.frames import locate
 from .lanes import INLINE_BYTES
 from .limits import (
     MAX_BODY_BYTES,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..model import Model
+from ..runtime.model import Model
 from .payloads import Question
 
 _TRIAL_ROWS = 32

@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..ensemble.learners import built_in_learners
 from ..errors import UserError
-from ..evaluation.folds import find_clusters, shuffled_folds
-from ..evaluation.metrics import find_metric
-from ..evaluation.problem import Fold, Problem
 from ..fitting.validation import table_rows
+from ..problem.folds import find_clusters, shuffled_folds
+from ..problem.metrics import find_metric
+from ..problem.problem import Fold, Problem
 from ..search.loop import Search
 from ..search.strategies import Listed
 from ..search.trial import Recipe, Strategy, Trial

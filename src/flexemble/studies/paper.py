@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from ..ensemble.choices import Pool
 from ..ensemble.paper import CONFIGURATIONS, MIXED, PaperSearch
 from ..evaluation.fit import Cost
-from ..evaluation.problem import Fold
 from ..fitting.blend_plans import COMPARISONS
-from ..model import Blend
+from ..problem.problem import Fold
+from ..runtime.blend import Blend
 from ..search.trial import Trial
 from .bench import Bench, Findings, run
 

@@ -15,12 +15,12 @@ import pyarrow as pa
 from pandas.io.common import get_handle
 from pyarrow import parquet
 
-from ..encoding import Schema
-from ..encoding.cells import number_readings
-from ..encoding.columns import Number
-from ..encoding.frames import distinct, locate, loose_name, parse_distinct
 from ..errors import UserError
 from ..options.table import ReadOptions
+from ..runtime.encoding import Schema
+from ..runtime.encoding.cells import number_readings
+from ..runtime.encoding.columns import Number
+from ..runtime.encoding.frames import distinct, locate, loose_name, parse_distinct
 from .request import Request, print_notes
 from .sources import PARQUET_SUFFIXES, read_frames
 from .spelling import OTHER_MARK, cast_numbers, only_mark, table_evidence

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
-from ..encoding import Column, Schema
-from ..encoding.columns import Date, Number
-from ..encoding.frames import loose_name, parse_distinct
+from ..runtime.encoding import Column, Schema
+from ..runtime.encoding.columns import Date, Number
+from ..runtime.encoding.frames import loose_name, parse_distinct
 from .table import TrainingTable
 
 

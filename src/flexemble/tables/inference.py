@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding import Column, Schema
-from ..encoding.cells import EXACT_INTEGERS
-from ..encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
-from ..encoding.dates import CLOCK, calendar
-from ..encoding.frames import parse_distinct, quoted
 from ..errors import UserError
 from ..options.table import ReadOptions
+from ..runtime.encoding import Column, Schema
+from ..runtime.encoding.cells import EXACT_INTEGERS
+from ..runtime.encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
+from ..runtime.encoding.dates import CLOCK, calendar
+from ..runtime.encoding.frames import parse_distinct, quoted
 from .kinds import Reading, read_levels, usual_spellings
 from .layout import UNNAMED
 from .reading import Sheet, read_sheet

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding import cells
-from ..encoding.cells import AmbiguousCellError, CellError
-from ..encoding.columns import Boolean, Category, Column, Date, Number, Text, split_words
-from ..encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, parse_moment
-from ..encoding.frames import bad_cell, distinct, parse_distinct, quoted, row_number
 from ..errors import UserError
 from ..options.table import ReadOptions
+from ..runtime.encoding import cells
+from ..runtime.encoding.cells import AmbiguousCellError, CellError
+from ..runtime.encoding.columns import Boolean, Category, Column, Date, Number, Text, split_words
+from ..runtime.encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, parse_moment
+from ..runtime.encoding.frames import bad_cell, distinct, parse_distinct, quoted, row_number
 from .spelling import OTHER_MARK, decimal_evidence, only_mark
 
 _CODE = re.compile(r"0[0-9]+")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding.cells import number_readings, says_no_value
-from ..encoding.frames import distinct, loose_name, tidy_name
 from ..errors import UserError
+from ..runtime.encoding.cells import number_readings, says_no_value
+from ..runtime.encoding.frames import distinct, loose_name, tidy_name
 from .request import Request
 
 SAMPLE_ROWS = 200

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding import Encoder, Target
-from ..encoding.columns import Category, Number
-from ..encoding.frames import distinct, locate, loose_name, quoted
 from ..errors import UserError
 from ..options import TableOptions
+from ..runtime.encoding import Encoder, Target
+from ..runtime.encoding.columns import Category, Number
+from ..runtime.encoding.frames import distinct, locate, loose_name, quoted
 from . import hashing, validation
 from .batches import spell_out
 from .inference import infer, sentinel_notes

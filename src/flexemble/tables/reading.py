@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..encoding.columns import Date
-from ..encoding.dates import DAY_FIRST, MONTH_FIRST
-from ..encoding.frames import locate, loose_name
 from ..errors import UserError
 from ..options.table import ReadOptions
+from ..runtime.encoding.columns import Date
+from ..runtime.encoding.dates import DAY_FIRST, MONTH_FIRST
+from ..runtime.encoding.frames import locate, loose_name
 from .kinds import AmbiguousColumnError, Cells, Reading, interpret
 from .layout import UNNAMED, blank_cells
 from .request import Request, print_notes

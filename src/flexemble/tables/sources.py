@@ -15,8 +15,8 @@ import pyarrow as pa
 from pyarrow import parquet
 from python_calamine import CalamineError
 
-from ..encoding.frames import as_pandas, is_frame, tidy_name
 from ..errors import UserError
+from ..runtime.encoding.frames import as_pandas, is_frame, tidy_name
 from . import limits
 from .delimited import read_delimited, read_line
 from .layout import without_margins

@@ -8,7 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..encoding.cells import EXACT_INTEGERS, MISSING, NO_VALUE, number_readings, says_no_value
+from ..runtime.encoding.cells import (
+    EXACT_INTEGERS,
+    MISSING,
+    NO_VALUE,
+    number_readings,
+    says_no_value,
+)
 
 OTHER_MARK = {".": ",", ",": "."}
 _NO_VALUES = sorted(MISSING | {spell(m) for m in NO_VALUE for spell in (str, str.upper, str.title)})

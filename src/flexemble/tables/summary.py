@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Schema
-from ..encoding.frames import quoted
 from ..options.table import ReadOptions, TableOptions
+from ..runtime.encoding import Schema
+from ..runtime.encoding.frames import quoted
 from .inference import infer, sentinel_notes
 from .kinds import Reading
 from .reading import Sheet, read_sheet

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..encoding import Schema, Target
 from ..options import TableOptions
+from ..runtime.encoding import Schema, Target
 
 
 @dataclass(eq=False, repr=False)

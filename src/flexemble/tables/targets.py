@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding import Target
-from ..encoding.cells import MISSING, CellError, is_null, parse_level
-from ..encoding.columns import Category, Number
-from ..encoding.frames import distinct, parse_distinct, quoted
 from ..errors import UserError
+from ..runtime.encoding import Target
+from ..runtime.encoding.cells import MISSING, CellError, is_null, parse_level
+from ..runtime.encoding.columns import Category, Number
+from ..runtime.encoding.frames import distinct, parse_distinct, quoted
 from .kinds import Cells, read_dates, read_levels, read_numbers, read_quantities, usual_spellings
 from .limits import MAX_CLASSES
 from .spelling import cast_numbers

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..encoding import Schema, Target
-from ..encoding.columns import Category, Date
-from ..encoding.dates import CLOCK, DAY
-from ..encoding.frames import quoted, row_number
 from ..errors import UserError
+from ..runtime.encoding import Schema, Target
+from ..runtime.encoding.columns import Category, Date
+from ..runtime.encoding.dates import CLOCK, DAY
+from ..runtime.encoding.frames import quoted, row_number
 from .hashing import hash_cells
 from .kinds import Cells, Reading, read_numbers
 from .spelling import cast_numbers

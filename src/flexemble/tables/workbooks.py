@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ..encoding.frames import loose_name, quoted
 from ..errors import UserError
+from ..runtime.encoding.frames import loose_name, quoted
 from . import limits
 from .layout import SAMPLE_ROWS, count_expected, find_layout
 from .request import Request

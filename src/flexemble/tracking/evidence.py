@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model import Model
 from ..options import Options, TrackingOptions
 from ..records import Outcome
+from ..runtime.model import Model
 from ..tables import TrainingTable
 from .workfolder import read_document, write_document
 

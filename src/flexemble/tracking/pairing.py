@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..evaluation.metrics import Metric
+from ..problem.metrics import Metric
 from ..tables import TrainingTable
 from .evidence import Contender, RowHashes
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..encoding.frames import quoted
 from ..errors import UserError
-from ..evaluation.metrics import find_metric
-from ..model import Model
+from ..problem.metrics import find_metric
+from ..runtime.encoding.frames import quoted
+from ..runtime.model import Model
 from ..tables import TrainingTable
 from .evidence import LIMITS, Contender, Terms
 from .pairing import Pairs, pair_on_table, pair_on_test

@@ -7,8 +7,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from ..errors import UserError
-from ..model import Model
 from ..options import TrackingOptions
+from ..runtime.model import Model
 from . import keys
 from .evidence import Contender
 from .layout import Entry

@@ -12,7 +12,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from ..bundling import copy_runtime
-from ..model import Model
+from ..runtime.model import Model
 from .store import quietly
 
 _REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pyarrow")

@@ -7,7 +7,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-from ..model import Model
+from ..runtime.model import Model
 
 
 class Pyfunc:

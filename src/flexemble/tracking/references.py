@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from ..errors import UserError
-from ..model import Model
-from ..model.storage import MANIFEST
+from ..runtime.model import Model
+from ..runtime.storage import MANIFEST
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 _REGISTERED = re.compile(r"(?P<name>[^/:@]+)(?:@(?P<alias>[^/@]+)|/(?P<version>[^/@]+))?")

@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MlflowModel
 
 from ..errors import UserError
-from ..model import Model
+from ..runtime.model import Model
 from . import keys
 from .evidence import Contender, evidence_files, load_contender
 from .promotion import Verdict

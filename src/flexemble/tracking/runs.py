@@ -17,7 +17,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from mlflow.tracking.context.registry import resolve_tags
 
 from ..errors import UserError
-from ..evaluation.metrics import METRICS
+from ..problem.metrics import METRICS
 from ..tables import TrainingTable
 from . import keys
 from .layout import Entry

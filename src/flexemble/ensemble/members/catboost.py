@@ -4,10 +4,10 @@ import catboost
 import numpy as np
 
 from ...evaluation.fit import Fit, Params, from_margins, geometric_checkpoints, prior_margins
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
 from ...export.libraries import catboost_trees
 from ...export.trees import write_trees
+from ...problem.problem import Rows
 from .views import view_for
 
 _OURS = ("one_hot", "pairs", "border_count")

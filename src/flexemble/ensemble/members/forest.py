@@ -6,8 +6,8 @@ import numpy as np
 from sklearn import ensemble
 
 from ...evaluation.fit import Fit, Params
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
+from ...problem.problem import Rows
 from .sklearn import EstimatorFit
 
 MOST_LEAVES = 2500  # Per tree, which otherwise grows with the table.

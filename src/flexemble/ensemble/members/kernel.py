@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg, optimize
 
 from ...evaluation.fit import Fit, Params, from_margins, prior_margins
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
+from ...problem.problem import Rows
 from .neighbours import near_rows, squared_distances
 from .views import view_for
 

@@ -6,10 +6,10 @@ import lightgbm
 import numpy as np
 
 from ...evaluation.fit import Fit, Params, from_margins, geometric_checkpoints
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
 from ...export.libraries import lightgbm_trees
 from ...export.trees import write_trees
+from ...problem.problem import Rows
 from .pairs import lightgbm_settings
 from .views import view_for
 

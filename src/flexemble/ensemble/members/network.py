@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from ...evaluation.fit import Fit, Params, from_margins, geometric_checkpoints, prior_margins
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
 from ...export.layers import write_layers
+from ...problem.problem import Rows
 from .views import view_for
 
 

@@ -6,9 +6,9 @@ from itertools import combinations
 import lightgbm
 import numpy as np
 
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
-from ...model import Member
+from ...problem.problem import Rows
+from ...runtime.member import Member
 
 SCREENED_ROWS = 4000
 PAIRED_COLUMNS = 8

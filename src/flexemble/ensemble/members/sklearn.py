@@ -12,10 +12,10 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from ...evaluation.fit import Fit, Params
-from ...evaluation.problem import Rows
 from ...export.estimators import SAVABLE, write_estimator
 from ...export.graph import Graph
-from ...model import Member, Predictor
+from ...problem.problem import Rows
+from ...runtime.member import Member, Predictor
 from .views import view_for
 
 

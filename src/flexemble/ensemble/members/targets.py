@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...evaluation.fit import Fit, Learner, Params
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
+from ...problem.problem import Rows
 
 
 class PriorFit(Fit):

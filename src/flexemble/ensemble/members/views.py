@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...evaluation.problem import Rows
 from ...export.graph import Graph
-from ...model import Member
+from ...problem.problem import Rows
+from ...runtime.member import Member
 from .pairs import Pairs, find_pairs
 
 ONE_HOT_LEVELS = 24

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ..errors import UserError
+from ...errors import UserError
 from .cells import CellError
 
 _SHORT = Repr()

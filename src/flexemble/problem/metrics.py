@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from ..encoding import Target
 from ..errors import UserError
-from ..model.blend import PROBABILITY_FLOOR, choose_classes
+from ..runtime.blend import PROBABILITY_FLOOR, choose_classes
+from ..runtime.encoding import Target
 
 _TINY = 1e-300  # Turns 0/0 into 0 where a weighting lacks a class.
 Formula = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]

@@ -8,8 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flexemble.encoding.cells import AmbiguousCellError, CellError, parse_level, parse_number
-from flexemble.encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, calendar, parse_moment
+from flexemble.runtime.encoding.cells import (
+    AmbiguousCellError,
+    CellError,
+    parse_level,
+    parse_number,
+)
+from flexemble.runtime.encoding.dates import CLOCK, DAY_FIRST, MONTH_FIRST, calendar, parse_moment
 
 NUMBERS = {
     " 3504. ": 3504,

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Encoder, Schema, Target
 from ..errors import UserError
 from . import storage
 from .blend import Blend, choose_classes
+from .encoding import Encoder, Schema, Target
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn import metrics as reference
 
 from flexemble import UserError
-from flexemble.encoding import Target
-from flexemble.evaluation.metrics import find_metric
+from flexemble.problem.metrics import find_metric
+from flexemble.runtime.encoding import Target
 
 REGRESSION = {
     "rmse": reference.root_mean_squared_error,

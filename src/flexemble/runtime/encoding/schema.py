@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from ..errors import UserError
+from ...errors import UserError
 from .columns import KINDS, Column
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
+from ...errors import UserError
 from .cells import CellError
 from .frames import as_pandas, bad_cell, is_frame, locate, row_number
 from .schema import Schema

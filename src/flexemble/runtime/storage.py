@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..encoding import Schema, Target
 from ..errors import UserError
 from .blend import Blend
+from .encoding import Schema, Target
 from .interval import Interval
 from .member import Member
 

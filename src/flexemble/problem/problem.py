@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..encoding import Target
+from ..runtime.encoding import Target
 from .metrics import Metric, find_metric
 
 T = TypeVar("T")

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flexemble.encoding import Encoder, Schema, encoder
-from flexemble.encoding.columns import Boolean, Category, Date, Number, Text
 from flexemble.errors import UserError
+from flexemble.runtime.encoding import Encoder, Schema, encoder
+from flexemble.runtime.encoding.columns import Boolean, Category, Date, Number, Text
 from flexemble.tables import read_batches
 
 PARTS = ("days", "month", "day", "weekday", "day_of_year", "hour")
@@ -145,7 +145,7 @@ def test_a_schema_survives_json_and_refuses_a_later_format():
 
 def test_records_are_encoded_without_pandas():
     script = (
-        "import sys; from flexemble.encoding import Encoder, Schema;"
+        "import sys; from flexemble.runtime.encoding import Encoder, Schema;"
         f"Encoder(Schema.from_dict({SCHEMA.to_dict()})).encode([{EXAMPLE}]);"
         "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flexemble import UserError
-from flexemble.evaluation.folds import find_clusters, forward_folds, shuffled_folds
+from flexemble.problem.folds import find_clusters, forward_folds, shuffled_folds
 
 CODES = st.lists(st.integers(0, 30), min_size=10, max_size=120).map(np.array)
 
