@@ -13,7 +13,6 @@ from ..options import SearchOptions
 from ..search.loop import Search
 from ..search.space import Space
 from ..search.trial import Recipe, Trial
-from .curve import curve_seconds
 from .plan import Budget, Entry, of_stage, untuned
 
 COMPARISON_SHARE = 0.12  # Of the budget, at most, for final fits that the ensemble does not need.
@@ -91,14 +90,11 @@ class _Present:
         return self._weights
 
     def refit_seconds(self, plain: Recipe, spare: float) -> float:
-        """The time for the ensemble's final fits and curve, and up to `spare` for the others'."""
+        """The time for the ensemble's final fits, and up to `spare` for the others'."""
         search = self._search
         members, trials = [trial for trial, _ in self.weights()], search.complete()
         ranked = sorted(trials, key=lambda trial: -trial.loss)
         best = {t.recipe.family: t for t in ranked if t.recipe.family in self._compared}
         others = [*best.values(), *(trial for trial in trials if trial.recipe == plain)]
         least = search.final_seconds(members)
-        heaviest = sorted(self.weights(), key=lambda pair: pair[1])[-1:]
-        curve = sum(curve_seconds(search, trial) for trial, _ in heaviest)
-        finals = min(search.final_seconds([*members, *others]), least + spare)
-        return max(curve, finals + curve / search.workers.count)
+        return min(search.final_seconds([*members, *others]), least + spare)

@@ -25,7 +25,6 @@ from ..runtime.model import Model
 from ..search.loop import Search
 from ..search.trial import Final, Trial
 from ..search.workers import JobError
-from .curve import Curve
 from .finals import Finals
 from .limits import affords_spread, one_row_ms, overhead
 from .plan import Entry
@@ -71,7 +70,7 @@ class Leaderboard:
         )
         self._deadline = deadline
         self._weightings = resample(self._problem)
-        self._finals, self._gain = Finals(search, deadline), 0.0
+        self._finals = Finals(search, deadline)
         self._spread: tuple[Member | None, np.ndarray] = None, np.ones(len(self._problem.scored))
 
     def build(self, entries: Sequence[Entry], wanted: str | None) -> list[Candidate]:
@@ -80,13 +79,10 @@ class Leaderboard:
         if not chosen:
             raise UserError(f"No trial succeeded. {self._last_error()}")
         chosen.sort(key=lambda choice: choice.entry.name != wanted)
-        curve = Curve(self._search, chosen[0].trials[0], self._deadline + GRACE_SECONDS)
-        chosen = self._affordable(chosen, curve.seconds / self._search.workers.count)
+        chosen = self._affordable(chosen)
         self._finals.start(trial for choice in chosen for trial in choice.trials)
         spreading = self._start_spread(chosen[0])
         estimates = [choice.estimate() for choice in chosen]  # While the workers fit.
-        # One amount for all: it leaves the order alone, and weaker models gain no less.
-        self._gain = curve.gain(min(estimated.loss for estimated in estimates), self._weightings)
         if spreading:
             with suppress(JobError):  # Intervals then have one width, and are still valid.
                 self._spread = spreading.result()
@@ -103,10 +99,10 @@ class Leaderboard:
                 chosen.append(_Chosen(entry, pool, entry.choice(pool, 0)))
         return chosen
 
-    def _affordable(self, chosen: list[_Chosen], taken: float) -> list[_Chosen]:
-        """The first, and those of the others whose final fits there is time for, less `taken`."""
+    def _affordable(self, chosen: list[_Chosen]) -> list[_Chosen]:
+        """The first, and those of the others whose final fits there is time for."""
         kept, trials, seconds = chosen[:1], chosen[0].trials, self._search.final_seconds
-        left = max(self._deadline - monotonic() - taken, seconds(trials)) + GRACE_SECONDS
+        left = max(self._deadline - monotonic(), seconds(trials)) + GRACE_SECONDS
         for choice in chosen[1:]:
             if seconds(trials + choice.trials) <= left:
                 kept.append(choice)
@@ -158,12 +154,10 @@ class Leaderboard:
                 sum(final.cost.latency_ms for final in fitted) + overhead(self._schema).latency_ms
             )
         cost = Cost(model.size if savable else 0, latency)
-        pairs = zip(fitted, choice.trials, strict=True)
-        stunted = any(final.rounds < trial.scores.rounds for final, trial in pairs)
         return Candidate(
             name=choice.entry.name,
             model=model,
-            score=problem.score(max(estimated.loss - (0 if stunted else self._gain), 0)),
+            score=problem.score(estimated.loss),
             standard_error=abs(problem.score(estimated.standard_error) - problem.score(0)),
             cv_score=problem.score(problem.loss(outputs, threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, threshold))),
