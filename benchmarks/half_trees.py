@@ -15,8 +15,8 @@ from booster_rivals import Matrices, leaves, shared_values, tune_with_optuna
 from datasets import Results, geometric_mean, load, markdown, with_interval
 
 from flexemble import Options
-from flexemble.fitting import Fitter
 from flexemble.tables import load_training_table
+from flexemble.tuner import Tuner
 
 TUNING = ["california_housing", "concrete", "energy_efficiency", "telco_churn", "wine_red"]
 UNSEEN = ["auto_mpg", "bank_marketing", "wine_white"]  # Never used in tuning the booster search.
@@ -34,8 +34,8 @@ RUNS = ("optuna", "flexemble", "levers")
 def search(table, rows, **keywords):
     """flexemble's own booster search, without MLflow."""
     options = Options.parse(target=table.target, task=table.task, method="flexible", **keywords)
-    with Fitter(options, standalone=True) as fitter:
-        return fitter.fit(load_training_table(rows, options))
+    with Tuner(options, standalone=True) as tuner:
+        return tuner.fit(load_training_table(rows, options))
 
 
 def ours(table, trees, seed, seconds, without):

@@ -7,7 +7,7 @@ combinations and scaled to all 625.
 import argparse
 from contextlib import closing
 from functools import partial
-from itertools import chain, product
+from itertools import product
 from time import perf_counter
 
 import numpy as np
@@ -16,42 +16,45 @@ from datasets import Results, geometric_mean, load, markdown, with_interval
 from scipy.optimize import minimize
 
 from flexemble import Options
-from flexemble.ensemble.learners import start_fit
-from flexemble.ensemble.paper import CONFIGURATIONS, MIXED, PaperSearch
-from flexemble.evaluation.scoring import cross_validate
-from flexemble.fitting import Fitter
-from flexemble.fitting.fitter import start_workers
-from flexemble.studies.bench import Bench
-from flexemble.studies.paper import SAMPLERS, compare
+from flexemble.learners.families import built_in_families
+from flexemble.methods.paper import MIXED, PaperSearch
+from flexemble.methods.paper_blends import CONFIGURATIONS
+from flexemble.methods.paper_learners import Lasso
+from flexemble.methods.studies.learners import ExactSupportVectors
+from flexemble.methods.studies.paper import SAMPLERS, compare
+from flexemble.methods.studies.protocol import Protocol
+from flexemble.search.machine import start_workers
+from flexemble.search.scoring import cross_validate
 from flexemble.tables import load_training_table
+from flexemble.tuner import Tuner
 
 TABLES = ["airfoil", "auto_mpg", "housing", "concrete", "diabetes", "energy_efficiency"]
 TABLES += ["forest_fires", "admissions", "wine_white", "yacht"]
 COLUMNS = [*MIXED, "average", "stacked", "cowe", "cowe-ith"]
+# The paper grows every forest anew.
+FAMILIES = {**built_in_families(), "lasso": Lasso(), "svm": ExactSupportVectors()}
 
 
-def refit_combination(problem, recipes):
-    scores = [cross_validate(problem, partial(start_fit, r.family), r.params) for r in recipes]
+def refit_combination(problem, configurations):
+    scores = [cross_validate(problem, FAMILIES[c.family], c.params) for c in configurations]
     residuals = np.column_stack([s.outputs[:, 0] - problem.scored.y for s in scores])
     minimize(
         lambda weights: np.mean((residuals @ weights) ** 2),
-        np.full(len(recipes), 1 / len(recipes)),
+        np.full(len(configurations), 1 / len(configurations)),
         method="SLSQP",
-        bounds=[(0, 1)] * len(recipes),
+        bounds=[(0, 1)] * len(configurations),
         constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
     )
 
 
-def refitting_seconds(bench, split, repeat):
+def refitting_seconds(protocol, split, repeat):
     """From one random combination on each core."""
-    bench.cross_validation(1, split.train)
-    search = PaperSearch("random", repeat, bench.workers.count, saved=False)
-    sample = [[search.ask() for _ in MIXED] for _ in range(bench.workers.count)]
-    for recipe in chain(*sample):
-        recipe.params.pop("within", None)  # The paper grows every forest anew.
+    protocol.cross_validation(1, split.train)
+    search = PaperSearch("random", repeat, protocol.workers.count * len(MIXED))
+    sample = [[search.ask().configuration for _ in MIXED] for _ in range(protocol.workers.count)]
     started = perf_counter()
     for future in [
-        bench.workers.submit(partial(refit_combination, recipes=r), 600) for r in sample
+        protocol.workers.submit(partial(refit_combination, configurations=r), 600) for r in sample
     ]:
         future.result()
     return (perf_counter() - started) / len(sample) * CONFIGURATIONS ** len(MIXED)
@@ -59,21 +62,21 @@ def refitting_seconds(bench, split, repeat):
 
 def measure_paper(table, repeat, workers):
     options = Options.parse(target=table.target, task="regression")
-    bench = Bench(load_training_table(table.frame, options), workers, "mse", 0)
-    split, started = bench.hold_out(repeat), perf_counter()
-    compared = compare(bench, split, SAMPLERS, CONFIGURATIONS * len(MIXED), repeat)
+    protocol = Protocol(load_training_table(table.frame, options), workers, "mse", 0)
+    split, started = protocol.hold_out(repeat), perf_counter()
+    compared = compare(protocol, split, SAMPLERS, CONFIGURATIONS * len(MIXED), repeat)
     seconds = (perf_counter() - started) / len(SAMPLERS)
     row = {"scores": {sampler: found.scores for sampler, found in compared.items()}}
     if not repeat:
-        row["times_faster"] = refitting_seconds(bench, split, repeat) / seconds
+        row["times_faster"] = refitting_seconds(protocol, split, repeat) / seconds
     return row
 
 
 def measure_default(table, repeat, budget):
     options = Options.parse(target=table.target, task="regression", time_budget=budget, seed=repeat)
-    split = Bench(load_training_table(table.frame, options), None, "mse", 0).hold_out(repeat)
-    with Fitter(options, standalone=True) as fitter:
-        model = fitter.fit(load_training_table(table.frame.iloc[split.train], options)).best.model
+    split = Protocol(load_training_table(table.frame, options), None, "mse", 0).hold_out(repeat)
+    with Tuner(options, standalone=True) as tuner:
+        model = tuner.fit(load_training_table(table.frame.iloc[split.train], options)).best.model
     test = table.frame.iloc[split.valid]
     return {"default": table.loss(test, model.predict(test)) ** 2}
 

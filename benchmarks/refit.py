@@ -4,26 +4,31 @@ import argparse
 from contextlib import closing
 from functools import partial
 from itertools import product
-from time import monotonic
 
 import numpy as np
 from datasets import TUNING, Results, geometric_mean, load, markdown, with_interval
 
 from flexemble import Options
-from flexemble.ensemble.choices import Pool
-from flexemble.ensemble.learners import built_in_learners, start_fit
-from flexemble.ensemble.portfolio import Portfolio
-from flexemble.evaluation.fit import Cost
-from flexemble.fitting.fitter import start_workers
-from flexemble.fitting.validation import table_rows, validate
+from flexemble.learners.families import built_in_families
+from flexemble.learners.family import Workload
+from flexemble.learners.fit import Resources
+from flexemble.methods.portfolio import portfolio
+from flexemble.problem.metrics import find_metric
+from flexemble.problem.validation import FoldCounts, table_rows, validate
+from flexemble.search.budget import Budget
 from flexemble.search.loop import Search
+from flexemble.search.machine import start_workers
 from flexemble.search.strategies import Listed
+from flexemble.selection.ensemble import regularised_ensemble
+from flexemble.selection.pool import Pool
 from flexemble.tables import load_test_table, load_training_table
 
+FAMILIES = built_in_families()
 
-def both_ways(problem, recipe, rounds, test):
+
+def both_ways(problem, trial, rounds, test):
     def outputs(rows, rounds):
-        fit = start_fit(recipe.family, recipe.params, rows, problem.seed)
+        fit = FAMILIES[trial.family].start(trial.params, rows, Resources(problem.seed))
         fit.grow(rounds)
         return fit.predict(test)
 
@@ -35,18 +40,21 @@ def measure(table, seed, workers, seconds):
     options = Options.parse(target=table.target, task=table.task, folds=5, seed=seed)
     train, test = table.split(seed)
     training = load_training_table(train, options)
-    validation = validate(training, options, seconds * workers.count)
-    problem, test = validation.problem, table_rows(load_test_table(test, training))
-    workers.share(problem)
-    search, end = Search(problem, workers, built_in_learners()), monotonic() + seconds
-    search.run("members", Listed(Portfolio(problem, validation.haste).recipes()), None, lambda: end)
-    trials = search.complete()
-    blend = Pool(problem, trials, problem.scored.weights[None], Cost()).ensemble(0)
-    jobs = [partial(both_ways, recipe=t.recipe, rounds=t.scores.rounds, test=test) for t in trials]
+    metric = find_metric(None, training.target)
+    problem = validate(training, metric, FoldCounts(5, 5), seed).problem
+    test = table_rows(load_test_table(test, training), metric)
+    search = Search(problem, workers, FAMILIES, Budget(seconds, workers=workers.count))
+    search.run("members", Listed(portfolio(FAMILIES.values(), Workload(problem.rows))))
+    trials = search.history.complete()
+    blend = Pool(problem, trials).choose(regularised_ensemble)
+    jobs = [partial(both_ways, trial=t, rounds=t.scores.rounds, test=test) for t in trials]
     futures = [
         weight and workers.submit(job, 600) for job, weight in zip(jobs, blend.weights, strict=True)
     ]
-    pairs = [future.result() if future else [np.zeros_like(test.ideal)] * 2 for future in futures]
+    pairs = [
+        future.result() if future else [np.zeros_like(test.perfect_outputs)] * 2
+        for future in futures
+    ]
     refitted, averaged = (
         problem.metric.loss(test.y, blend.apply(way)) for way in zip(*pairs, strict=True)
     )

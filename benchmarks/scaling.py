@@ -20,11 +20,11 @@ from typing import Any
 import psutil
 from generated import TARGET, generate, write_csv
 
-from flexemble.fitting import Fitter
 from flexemble.options import Options
-from flexemble.runtime.model import NATIVE_ROWS, Model
+from flexemble.runtime.model import Model
 from flexemble.serving.batch import predict_file
 from flexemble.tables import load_training_table, read_table
+from flexemble.tuner import Tuner
 
 TARGET_GROWTH = 12
 BOOSTER = {"method": "traditional", "max_trees": 100, "scenario": 1}
@@ -39,8 +39,8 @@ STEPS = {
 
 def train_model(folder: Path) -> None:
     options = Options.parse(target=TARGET, trials=1, folds=2, jobs=1, **BOOSTER)
-    with Fitter(options) as fitter:
-        fitter.fit(load_training_table(generate(5000), options)).best.model.save(folder)
+    with Tuner(options) as tuner:
+        tuner.fit(load_training_table(generate(5000), options)).best.model.save(folder)
 
 
 def choose_step(step: str, data: Path) -> Callable[[Any], object]:
@@ -50,7 +50,7 @@ def choose_step(step: str, data: Path) -> Callable[[Any], object]:
     if step == "prepare":
         return lambda path: load_training_table(path, Options.parse(target=TARGET))
     model = Model.load(data.parent / "model")
-    model.predict(generate(NATIVE_ROWS))  # Imports are not part of the step.
+    model.predict(generate(1000))  # Imports are not part of the step.
     if step == "stream":
         return lambda path: predict_file(model, str(path), str(data.parent / "predictions.csv"))
     return model.encode if step == "encode" else model.predict

@@ -17,11 +17,12 @@ from datasets import Results, load, markdown
 from half_trees import DEPTH, search
 
 from flexemble import Options
-from flexemble.ensemble.learners import start_fit
-from flexemble.ensemble.teacher import teach
-from flexemble.evaluation.scoring import cross_validate
-from flexemble.fitting.lessons import LESSON_ROWS
-from flexemble.fitting.validation import validate
+from flexemble.learners.families import built_in_families
+from flexemble.methods.distillation import DISTILLED_ROWS
+from flexemble.methods.teacher import teach
+from flexemble.problem.metrics import find_metric
+from flexemble.problem.validation import FoldCounts, validate
+from flexemble.search.scoring import cross_validate
 from flexemble.tables import load_training_table
 
 TREES = 5
@@ -29,15 +30,15 @@ SHARES = {"thesis": 1 / 50, "optuna": 1 / 3}
 
 
 def fresh_loss(table, family, params, seed):
-    options = Options.parse(target=table.target, task=table.task, folds=5, seed=1000 + seed)
-    problem = validate(load_training_table(table.frame, options), options, core_seconds=120).problem
-    if params.get("teaching"):
-        lessons = (teach(problem, fold, LESSON_ROWS, np.inf) for fold in range(5))
-        folds = (
-            replace(f, lesson=lesson) for f, lesson in zip(problem.folds, lessons, strict=True)
-        )
+    rows = load_training_table(table.frame, Options.parse(target=table.target, task=table.task))
+    problem = validate(rows, find_metric(None, rows.target), FoldCounts(5, 5), 1000 + seed).problem
+    if params.get("teacher_weight"):
+        folds = [
+            replace(fold, distillation_set=teach(problem, number, DISTILLED_ROWS, np.inf))
+            for number, fold in enumerate(problem.folds)
+        ]
         problem = replace(problem, folds=tuple(folds))
-    return problem.score(cross_validate(problem, partial(start_fit, family), params).loss)
+    return problem.score(cross_validate(problem, built_in_families()[family], params).loss)
 
 
 def theirs(table, peer, cap, seed):

@@ -26,9 +26,9 @@ import pandas as pd
 import xgboost
 from serving_load import serving
 
-from flexemble.export.graph import Graph
-from flexemble.export.libraries import xgboost_bias, xgboost_trees
-from flexemble.export.trees import write_trees
+from flexemble.learners.onnx.graph import Graph
+from flexemble.learners.onnx.libraries import xgboost_trees
+from flexemble.learners.onnx.trees import write_trees
 from flexemble.runtime.blend import Blend
 from flexemble.runtime.encoding import Schema, Target
 from flexemble.runtime.encoding.columns import Number
@@ -47,7 +47,8 @@ def grow(frame: pd.DataFrame, y: np.ndarray, seed: int) -> tuple[xgboost.Booster
     graph = Graph(frame.shape[1])
     sums = write_trees(graph, graph.features, xgboost_trees(document), 1, strict=True)
     member = Member(graph.finish(sums), bytes(booster.save_raw("ubj")))
-    target = Target(TARGET, offset=float(xgboost_bias(document)[0]))
+    (start,) = json.loads(document["learner"]["learner_model_param"]["base_score"])
+    target = Target(TARGET, offset=start)
     return booster, Model(Schema(tuple(map(Number, frame.columns))), target, [member], Blend())
 
 

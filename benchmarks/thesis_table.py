@@ -6,19 +6,20 @@ copies of a row on either side. Beside that stands a search on 75% of the rows, 
 
 import argparse
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from time import monotonic
 
 import numpy as np
 from datasets import Results, load, markdown
 from half_trees import search
 
 from flexemble import Options
-from flexemble.fitting.booster_plans import booster_plan
-from flexemble.fitting.fitter import start_workers
-from flexemble.fitting.plan import Budget
-from flexemble.fitting.validation import effort
-from flexemble.studies.bench import Bench, best
+from flexemble.learners.families import built_in_families
+from flexemble.learners.family import Workload
+from flexemble.methods.booster import flexible_booster
+from flexemble.methods.studies.protocol import Protocol, best
+from flexemble.search.budget import Budget
+from flexemble.search.machine import start_workers
 from flexemble.tables import load_training_table
 
 PUBLISHED = {  # The best entry of each row.
@@ -36,14 +37,13 @@ def measure(table, seconds):
     metric = "mae" if table.task == "regression" else "error"
     settings = {"max_trees": 5, "max_depth": table.frame.shape[1] - 1, "time_budget": seconds}
     options = Options.parse(target=table.target, task=table.task, method="flexible", **settings)
-    started = monotonic()
     with closing(start_workers(options)) as workers:
-        bench = Bench(load_training_table(table.frame, options), workers, metric, 0, True)
-        folds = bench.cross_validation(2)
-        budget = Budget(folds, None, lambda: started + seconds)
-        booster_plan(budget, options, effort(options, workers.count))
-    row = {"published": PUBLISHED[table.name], "ours": bench.score(best(folds.complete()).loss)}
-    row["trials"] = len(folds.trials)
+        budget = Budget(seconds, workers=workers.count)
+        protocol = Protocol(load_training_table(table.frame, options), workers, metric, 0, True)
+        folds = replace(protocol.cross_validation(2), families=built_in_families(), budget=budget)
+        flexible_booster(folds, options, Workload(protocol.rows))
+    ours = protocol.score(best(folds.history.complete()).loss)
+    row = {"published": PUBLISHED[table.name], "ours": ours, "trials": len(folds.history.trials())}
 
     train, test = table.split(0)
     settings["time_budget"] = seconds / 3  # It has fewer folds.

@@ -51,7 +51,7 @@ def timed_training(folder, trials, sampler):
     watch(training._Training, "_begin")
     # Watched only once training has imported it, so that training pays for that import.
     sender = "flexemble.tracking.trial_log"
-    watch(training.Fitter, "fit", before=lambda: watch(sys.modules[sender], "log_entry"))
+    watch(training.Tuner, "fit", before=lambda: watch(sys.modules[sender], "log_entry"))
 
     options = {"target": "target", "method": "traditional", "max_trees": 5, "folds": 3}
     options |= {"trials": trials, "sampler": sampler}

@@ -10,12 +10,14 @@ from datasets import markdown
 from generated import TARGET, generate
 
 from flexemble import Options
-from flexemble.ensemble.learners import built_in_learners
-from flexemble.fitting.fitter import start_workers
-from flexemble.fitting.validation import validate
+from flexemble.learners.families import built_in_families
+from flexemble.learners.family import Configuration
+from flexemble.problem.metrics import find_metric
+from flexemble.problem.validation import FoldCounts, validate
+from flexemble.search.budget import Budget
 from flexemble.search.loop import Search
+from flexemble.search.machine import start_workers
 from flexemble.search.strategies import Listed
-from flexemble.search.trial import Recipe
 from flexemble.tables import load_training_table
 
 TRIALS = 16
@@ -35,22 +37,25 @@ def workers_on(place, count):
 
 
 def measure(problem, workers):
-    workers.share(problem)
-    search, rates = Search(problem, workers, built_in_learners()), np.linspace(0.1, 0.2, TRIALS)
-    recipes = [Recipe("xgboost", {"trees": 25, "max_depth": 4, "learning_rate": r}) for r in rates]
-    search.run("start-up", Listed(recipes), 2 * workers.count)
+    search = Search(problem, workers, built_in_families(), Budget(3600, workers=workers.count))
+    rates = np.linspace(0.1, 0.2, TRIALS)
+    boosters = [
+        Configuration("xgboost", {"trees": 25, "max_depth": 4, "learning_rate": r}) for r in rates
+    ]
+    search.run_counted("start-up", Listed(boosters), 2 * workers.count)
     started, used = monotonic(), process_time()
-    search.run("timed", Listed(recipes), deadline=lambda: started + 3600)
+    search.run("timed", Listed(boosters))
     return {
         "trials a second": TRIALS / (monotonic() - started),
-        "seconds a trial": np.mean([trial.seconds for trial in search.complete("timed")]),
+        "seconds a trial": np.mean([trial.seconds for trial in search.history.complete("timed")]),
         "driver's ms a trial": 1e3 * (process_time() - used) / TRIALS,
     }
 
 
 def main():
-    options = Options.parse(target=TARGET, folds=5)
-    problem, rows = validate(load_training_table(generate(6000), options), options, 120).problem, {}
+    table = load_training_table(generate(6000), Options.parse(target=TARGET))
+    problem = validate(table, find_metric(None, table.target), FoldCounts(5, 5), 0).problem
+    rows = {}
     for place in ("local", "dask"):
         for count in (1, 2):
             with workers_on(place, count) as workers:

@@ -30,7 +30,8 @@ settings.load_profile("quick")
 
 def _rows(classes=0, count=300, seed=0, noise=0.1):
     """Numbers with gaps, a category, and a target that depends on them."""
-    from flexemble.problem.problem import Rows
+    from flexemble.problem.metrics import find_metric
+    from flexemble.problem.rows import Rows
     from flexemble.runtime.encoding import Target
 
     rng = np.random.default_rng(seed)
@@ -45,7 +46,8 @@ def _rows(classes=0, count=300, seed=0, noise=0.1):
     else:
         target = Target("y", offset=signal.mean(), scale=signal.std())
         y = target.standardise(signal)
-    return Rows(features, y, np.ones(count), (0, 0, 0, 0, 7), target)
+    loss = find_metric(None, target).training_loss
+    return Rows(features, y, np.ones(count), (0, 0, 0, 0, 7), target, loss)
 
 
 @pytest.fixture(scope="session")
@@ -71,14 +73,14 @@ def make_problem():
 @pytest.fixture(scope="session")
 def fit_table():
     """Search a frame whose target is `y`, without MLflow, and by default without processes."""
-    from flexemble.fitting import Fitter
     from flexemble.options import Options
     from flexemble.tables import load_training_table
+    from flexemble.tuner import Tuner
 
     def fit(frame, **keywords):
         options = Options.parse(**{"target": "y", "jobs": 1, "folds": 3, **keywords})
-        with Fitter(options, standalone=True) as fitter:
-            return fitter.fit(load_training_table(frame, options))
+        with Tuner(options, standalone=True) as tuner:
+            return tuner.fit(load_training_table(frame, options))
 
     return fit
 

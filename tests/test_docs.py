@@ -12,8 +12,8 @@ import pytest
 
 import flexemble
 from flexemble import cli
-from flexemble.fitting import Fitter
-from flexemble.studies import paper
+from flexemble.methods.studies import paper
+from flexemble.tuner import Tuner
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,21 +30,21 @@ def blocks(page, language):
 @pytest.fixture(scope="module")
 def houses(tmp_path_factory, make_frame):
     """A folder with the manual's files, and a store in which `houses` is registered."""
-    folder, start = tmp_path_factory.mktemp("docs"), Fitter.__init__
+    folder, start = tmp_path_factory.mktemp("docs"), Tuner.__init__
     names = {"a": "rooms", "kind": "city", "y": "price"}
     frame = make_frame(count=80).rename(columns=names)[list(names.values())]
     frame.to_csv(folder / "houses.csv", index=False)
     frame.rename_axis("id").to_csv(folder / "new.csv")
 
-    def briefly(fitter, options, standalone=False):
+    def briefly(tuner, options, standalone=False):
         brief = {"time_budget": None, "trials": 3, "folds": 2, "jobs": 1}
-        start(fitter, options.model_copy(update=brief), standalone=True)
+        start(tuner, options.model_copy(update=brief), standalone=True)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
         patch.setenv("BENTOML_HOME", str(folder / "bentoml"))
-        patch.setattr(Fitter, "__init__", briefly)
+        patch.setattr(Tuner, "__init__", briefly)
         patch.setattr(paper, "SAMPLERS", ("grid",))
         patch.setattr(paper.ensembles, "__defaults__", (4, 1))
         result = flexemble.train("houses.csv", "price")

@@ -12,15 +12,14 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from .errors import UserError
-from .fitting import Fitter
 from .options import Options
 from .options.config import override, read_config
 from .problem.metrics import find_metric
-from .records import Outcome
 from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes
 from .runtime.encoding import Target
+from .selection.records import Outcome
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
@@ -29,6 +28,7 @@ from .tracking.pairing import MOST_ROWS
 from .tracking.promotion import judge
 from .tracking.signals import undisturbed
 from .tracking.workfolder import WorkFolder, prepare_work_root
+from .tuner import Tuner
 
 if TYPE_CHECKING:
     from .tracking.registry import Registration
@@ -62,16 +62,16 @@ def run_training(
     """
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
-    with Fitter(options) as fitter, _rare_collections():
+    with Tuner(options) as tuner, _rare_collections():
         table = load_training_table(data, options, task_of_metric(options.metric))
-        fitter.check(table)
+        tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
         if options.resume:
             resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
         hashes = RowHashes.of(table.features, table)
-        training = _Training(options, fitter, spent, table, test, hashes, list(table.notes))
+        training = _Training(options, tuner, spent, table, test, hashes, list(table.notes))
         return training.run(adopt_run)
 
 
@@ -91,7 +91,7 @@ class _Training:
     """
 
     options: Options
-    fitter: Fitter
+    tuner: Tuner
     spent: float
     table: TrainingTable
     test: TrainingTable | None
@@ -131,7 +131,7 @@ class _Training:
             baseline_score=float(outcome.baseline_score),
             test_score=findings.test_scores.get(best.name),
             trials=len(outcome.trials),
-            seconds=self.spent + self.fitter.elapsed,
+            seconds=self.spent + self.tuner.elapsed,
             interrupted=outcome.interrupted,
             run_id=work.run_id,
             name=self.name,
@@ -176,7 +176,7 @@ class _Training:
 
         with live_trial_log(client, run) as log_trial:
             try:
-                return self.fitter.fit(
+                return self.tuner.fit(
                     self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
                 )
             except UserError:

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import flexemble
 from flexemble import CustomMember, UserError
-from flexemble.ensemble.custom import custom_families
+from flexemble.learners.custom import custom_families
 
 
 def test_a_schedule_given_by_hand_is_fitted_as_it_stands():
@@ -52,7 +52,9 @@ def test_a_member_that_needs_a_positive_target_gets_one():
 
 def test_train_takes_only_members_that_it_can_save():
     savable = CustomMember("trees", ExtraTreesRegressor(), {"max_depth": [2, 4]})
-    assert list(custom_families([savable], "regression", True)[0]) == ["custom-trees"]
+    assert [family.name for family in custom_families([savable], "regression", True)] == [
+        "custom-trees"
+    ]
     refused = {
         "cannot be saved": CustomMember("near", KNeighborsRegressor()),
         "no parameter 'depth'": CustomMember("trees", ExtraTreesRegressor(), {"depth": [2]}),

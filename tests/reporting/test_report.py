@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from flexemble.options import TableOptions
 from flexemble.problem.metrics import find_metric
-from flexemble.records import Candidate, MemberRecord, Outcome, TrialRecord
 from flexemble.reporting.charts import Axis
 from flexemble.reporting.diagnostics import confusion
 from flexemble.reporting.findings import Findings, measure_importance
 from flexemble.reporting.report import render_report
 from flexemble.runtime.blend import Blend
 from flexemble.runtime.model import Model
+from flexemble.selection.records import Candidate, MemberRecord, Outcome, TrialRecord
 from flexemble.tables import load_training_table
 
 MARKUP = "<script>alert('&')</script>"

@@ -13,9 +13,9 @@ import pytest
 
 import flexemble
 from flexemble.cli import main
-from flexemble.fitting import Fitter
 from flexemble.options import Options
 from flexemble.tables import load_training_table
+from flexemble.tuner import Tuner
 
 QUICK = {"trials": 4, "jobs": 1, "folds": 3}
 BOOSTER = {"method": "traditional", "max_trees": 4, "ranges": {"learning_rate": (0.8, 1)}}
@@ -131,8 +131,8 @@ def test_2000_columns_of_200_rows_with_a_huge_target(everywhere):
 
 def fit(frame, **options):
     settings = Options.parse(target="y", **QUICK | options)
-    with Fitter(settings) as fitter:
-        return fitter.fit(load_training_table(frame, settings))
+    with Tuner(settings) as tuner:
+        return tuner.fit(load_training_table(frame, settings))
 
 
 def score(frame, **options):

@@ -27,9 +27,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     from contextlib import closing
 
-    from ..fitting.fitter import start_workers
-    from ..studies import paper, thesis
-    from ..studies.bench import Bench
+    from ..methods.studies import paper, thesis
+    from ..methods.studies.protocol import Protocol
+    from ..search.machine import start_workers
     from ..tables import load_training_table
     from ..tracking import log_study
     from ..training import task_of_metric
@@ -40,10 +40,10 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         study, metric = getattr(thesis, name), "error" if table.target.classes else "mae"
     with closing(start_workers(SearchOptions.parse(jobs=options.jobs))) as workers:
-        bench = Bench(table, workers, options.metric or metric, options.seed)
-        findings = study(bench, options.trials) if options.trials else study(bench)
-    for title, frame in findings.tables.items():
-        print(f"{title} ({bench.metric.name})\n{frame.to_string(index=False)}\n")
+        protocol = Protocol(table, workers, options.metric or metric, options.seed)
+        result = study(protocol, options.trials) if options.trials else study(protocol)
+    for title, frame in result.tables.items():
+        print(f"{title} ({protocol.metric.name})\n{frame.to_string(index=False)}\n")
     params = {**options.model_dump(exclude_defaults=True), "data": table.fingerprint}
-    params.update(metric=bench.metric.name, seed=options.seed)
-    print(log_study(name, params, findings.tables, findings.figures, options.experiment))
+    params.update(metric=protocol.metric.name, seed=options.seed)
+    print(log_study(name, params, result.tables, result.figures, options.experiment))

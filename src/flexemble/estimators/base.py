@@ -1,4 +1,4 @@
-"""What the four estimators share: scikit-learn's conventions around one `Fitter`."""
+"""What the four estimators share: scikit-learn's conventions around one `Tuner`."""
 
 from typing import Any, Self
 
@@ -9,9 +9,9 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..evaluation.fit import Params
-from ..fitting import Fitter
+from ..learners.fit import Params
 from ..options import SearchOptions
+from ..tuner import Tuner
 from .table import training_table
 
 
@@ -33,8 +33,8 @@ class SelfTuning(BaseEstimator):
             check_classification_targets(y)
             self.classes_, y = np.unique(y, return_inverse=True)
         table = training_table(frame, y, weights, groups, getattr(self, "classes_", None))
-        with Fitter(self._options(), standalone=True) as fitter:
-            outcome = fitter.fit(table, schedule=self._schedule())
+        with Tuner(self._options(), standalone=True) as tuner:
+            outcome = tuner.fit(table, schedule=self._schedule())
         self._best = outcome.best
         self.model_, self.leaderboard_ = outcome.best.model, outcome.leaderboard
         self.score_, self.standard_error_ = outcome.best.score, outcome.best.standard_error

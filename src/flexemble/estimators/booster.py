@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..boosting.schedule import parse_schedule
 from ..errors import UserError
-from ..evaluation.fit import Params
+from ..learners.boosting.schedule import parse_schedule
+from ..learners.fit import Params
 from .base import Classifier, Regressor, SelfTuning
 
 if TYPE_CHECKING:

@@ -1,14 +1,22 @@
 """Folds that keep related rows together and never train on the future."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from ..errors import UserError
-from .problem import Fold
+from .rows import DistillationSet
 
 TIME_BLOCKS = 60  # Neighbours in time are alike, so uncertainty is judged on blocks of rows.
 _BALANCED_CLUSTERS = 5_000  # With more, dealing them out in turn is even enough.
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: np.ndarray
+    valid: np.ndarray
+    distillation_set: DistillationSet | None = None  # From a teacher that saw only `train`.
 
 
 def repeats_by_nature(distinct: int, rows: int) -> bool:
@@ -45,11 +53,14 @@ def shuffled_folds(
         raise UserError("All rows are in one group, so none is left to validate on.")
     count = min(count, len(sizes))
     order = np.lexsort((rng.random(len(sizes)), y[first_rows]))
-    turns = rng.permuted(np.tile(np.arange(count), (-(-len(sizes) // count), 1)), axis=1)
+    # Clusters in the target's order are dealt out like cards, each round in a random order.
+    rounds = int(np.ceil(len(sizes) / count))
+    turns = rng.permuted(np.tile(np.arange(count), (rounds, 1)), axis=1)
     assigned = np.empty(len(sizes), dtype=int)
     assigned[order] = turns.ravel()[: len(sizes)]
     loads = np.bincount(assigned, sizes)
     if loads.max() > 1.5 * loads.min() and len(sizes) <= _BALANCED_CLUSTERS:
+        # Clusters of very unequal size: give each, largest first, to the emptiest fold.
         loads[:] = 0
         for cluster in order[np.argsort(-sizes[order], kind="stable")]:
             assigned[cluster] = loads.argmin()
@@ -65,7 +76,8 @@ def forward_folds(
     starts = np.quantile(times, np.linspace(1 - share, 1, count + 1)[:-1], method="higher")
     folds = []
     for start, end in pairwise([*np.unique(starts), np.inf]):
-        train, valid = times < start - gap, (times >= start) & (times < end)
+        train = times < start - gap
+        valid = (times >= start) & (times < end)
         if groups is not None:
             valid &= ~np.isin(groups, groups[train])
         if train.sum() > 1 and valid.any():

@@ -5,7 +5,7 @@ them all. Inside, lower is always better; `Metric.score` turns a loss into the f
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import UserError
 from ..runtime.blend import PROBABILITY_FLOOR, choose_classes
 from ..runtime.encoding import Target
+from .losses import AbsoluteError, Loss, SquaredError, log_loss
 
 _TINY = 1e-300  # Turns 0/0 into 0 where a weighting lacks a class.
 Formula = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
@@ -26,7 +27,15 @@ class Metric:
     higher_is_better: bool = False  # Then the loss is one minus the score.
     units: int = 0  # The power of the target's unit that the loss carries.
     on_labels: bool = False  # Then `formula` takes chosen classes, not probabilities.
+    training_loss: Loss = field(default_factory=SquaredError)
+    # `find_metric` sets these, and a classifier's training loss, from the target.
+    classes: int = 0
     positive: int = 1
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether the score depends on a cut in the positive class's probability."""
+        return self.on_labels and self.classes == 2
 
     def losses(
         self,
@@ -59,10 +68,12 @@ class Metric:
         self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray
     ) -> float | None:
         """The best cut on the positive class's probability, where the metric has one to tune."""
-        if not self.on_labels or outputs.shape[1] != 2:
+        if not self.has_threshold:
             return None
         levels, positives, negatives = _ranked(y, outputs, weights[None], self.positive)
-        hits, alarms = positives[0].cumsum(), negatives[0].cumsum()
+        # At each cut, the weight of the positive rows above it, and of the negative ones.
+        hits = positives[0].cumsum()
+        alarms = negatives[0].cumsum()
         right = np.column_stack([alarms[-1] - alarms, hits])
         actual = np.array([[alarms[-1], hits[-1]]])
         chosen = np.column_stack([actual.sum() - hits - alarms, hits + alarms])
@@ -145,7 +156,8 @@ def _class_totals(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per weighting and class, the weight of rows rightly chosen, actually in it, and chosen."""
     identity = np.eye(outputs.shape[1])
-    actual, picked = identity[y], identity[chosen]
+    actual = identity[y]
+    picked = identity[chosen]
     return weightings @ (actual * picked), weightings @ actual, weightings @ picked
 
 
@@ -176,7 +188,7 @@ METRICS = {
     for metric in (
         _regression("rmse", formula=_rmse, units=1),
         _regression("mse", formula=_mse, units=2),
-        _regression("mae", formula=_mae, units=1),
+        _regression("mae", formula=_mae, units=1, training_loss=AbsoluteError()),
         _regression("r2", formula=_unexplained, higher_is_better=True),
         _classification("logloss", formula=_logloss),
         _classification("brier", formula=_brier),
@@ -198,4 +210,9 @@ def find_metric(name: str | None, target: Target) -> Metric:
     if metric is None or metric.task != target.task:
         choices = ", ".join(m.name for m in METRICS.values() if m.task == target.task)
         raise UserError(f"{name!r} is not a {target.task} metric. Choose from {choices}.")
-    return replace(metric, positive=target.positive)
+    if not target.classes:
+        return metric
+    classes = len(target.classes)
+    return replace(
+        metric, training_loss=log_loss(classes), classes=classes, positive=target.positive
+    )

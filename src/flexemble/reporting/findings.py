@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..records import Outcome
 from ..runtime.member import available_cores
 from ..runtime.model import Model
+from ..selection.records import Outcome
 from ..tables import TrainingTable
 
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 16, 500

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import jinja2
 import numpy as np
 
-from ..records import Candidate, Outcome
+from ..selection.records import Candidate, Outcome
 from ..tables import TrainingTable
 from . import charts, diagnostics
 from .charts import Axis, Chart, Series

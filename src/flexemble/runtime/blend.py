@@ -13,7 +13,7 @@ PROBABILITY_FLOOR = 1e-7
 class Blend:
     weights: tuple[float, ...] = (1.0,)
     intercept: float = 0.0  # Only stacked regression has one.
-    sharpness: float = 1.0  # Probabilities are raised to this power: calibration.
+    temperature: float = 1.0  # Calibrates probabilities, which are raised to its inverse.
     threshold: float | None = None  # For a binary target's positive class; None is the likeliest.
 
     def apply(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
@@ -24,7 +24,7 @@ class Blend:
                 blended += np.float64(weight) * output
         if outputs[0].shape[1] == 1:
             return blended
-        blended = np.maximum(blended, PROBABILITY_FLOOR) ** self.sharpness
+        blended = np.maximum(blended, PROBABILITY_FLOOR) ** (1 / self.temperature)
         return blended / blended.sum(axis=1, keepdims=True)
 
 

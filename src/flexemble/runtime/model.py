@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,6 @@ from .blend import Blend, choose_classes
 from .encoding import Encoder, Schema, Target
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores
-
-# From here on, XGBoost's faster trees repay the second it takes to import.
-NATIVE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,9 +71,7 @@ class Model:
         """Probabilities, or values in the target's units as one column, for encoded rows."""
         if len(features) == 0:
             return np.empty((0, len(self.target.classes) or 1))
-        if len(features) >= NATIVE_ROWS and self.booster and find_spec("xgboost"):
-            outputs = self.blend.apply([self._native_outputs(features)])
-        elif len(features) > CHUNK_ROWS:
+        if len(features) > CHUNK_ROWS:
             cores = available_cores()
             with ThreadPoolExecutor(cores) as threads:
                 parts = np.array_split(features, max(cores, len(features) // (4 * CHUNK_ROWS)))
@@ -103,21 +97,6 @@ class Model:
         """Where the model is one booster, that booster in XGBoost's UBJSON format."""
         first = self.members[0]
         return first.booster if len(self.members) == 1 and isinstance(first, Member) else None
-
-    @cached_property
-    def _native(self) -> Any:
-        import xgboost
-
-        assert self.booster is not None
-        return xgboost.Booster(model_file=bytearray(self.booster))
-
-    def _native_outputs(self, features: np.ndarray) -> np.ndarray:
-        if not self.target.classes:
-            # Leaves the offset out of XGBoost's float32 sum, where a large one would swamp it.
-            margins = self._native.inplace_predict(features, base_margin=np.zeros(len(features)))
-            return margins[:, None].astype(np.float64) / self.target.scale
-        outputs = self._native.inplace_predict(features)
-        return outputs if outputs.ndim == 2 else np.column_stack([1 - outputs, outputs])
 
     def _blended(self, features: np.ndarray) -> np.ndarray:
         return self.blend.apply([member.predict(features) for member in self.members])

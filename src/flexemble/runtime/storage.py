@@ -14,7 +14,7 @@ from .member import Member
 if TYPE_CHECKING:
     from .model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 
@@ -67,6 +67,8 @@ def read(folder: Path, manifest: str) -> dict[str, Any]:
         document = json.loads((folder / manifest).read_bytes())
         if document["format"] > FORMAT_VERSION:
             raise ValueError(f"its format, {document['format']}, needs a newer flexemble")
+        if document["format"] == 1:
+            document["blend"]["temperature"] = 1 / document["blend"].pop("sharpness")
         interval = document["interval"]
         if interval:
             spread = interval["spread"] and member(interval["spread"])

@@ -1,1 +1,1 @@
-"""Spaces, optimisers, workers and the one search loop."""
+"""The one search loop, with its budget, samplers, workers and journal."""

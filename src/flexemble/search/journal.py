@@ -3,15 +3,16 @@
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
-from ..evaluation.fit import Cost
-from ..evaluation.scoring import Scores
-from .trial import Recipe, Trial
+from ..learners.export import Footprint
+from ..learners.family import Configuration
+from .trial import Scores, Trial
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Journal:
@@ -19,7 +20,8 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._lines = folder, folder / "trials.jsonl"
+        self._folder = folder
+        self._lines = folder / "trials.jsonl"
 
     def remember(self, name: str, value: float) -> float:
         """The value that the run first gave under this name."""
@@ -49,15 +51,37 @@ class Journal:
             lines.truncate(len(whole))
         return [self._trial(json.loads(line)) for line in whole.splitlines()]
 
-    def _trial(self, entry: dict) -> Trial:
-        if entry.pop("format") > FORMAT_VERSION:
+    def _trial(self, entry: dict[str, Any]) -> Trial:
+        version = entry.pop("format")
+        if version > FORMAT_VERSION:
             raise UserError("This run was started by a newer flexemble. Upgrade to resume it.")
-        recipe, scores, cost = entry.pop("recipe"), entry.pop("scores"), entry.pop("cost")
+        if version == 1:
+            _migrate_from_format_1(entry)
         path = self._outputs(entry["number"])
+        scores = entry["scores"]
         scores["outputs"] = np.load(path) if path.exists() else None
         scores["fold_losses"] = tuple(scores["fold_losses"])
-        recipe = Recipe(recipe["family"], recipe["params"], tuple(recipe["point"]))
-        return Trial(recipe=recipe, scores=Scores(**scores), cost=cost and Cost(**cost), **entry)
+        entry["scores"] = Scores(**scores)
+        entry["configuration"] = Configuration(**entry["configuration"])
+        entry["point"] = tuple(entry["point"])
+        entry["footprint"] = entry["footprint"] and Footprint(**entry["footprint"])
+        return Trial(**entry)
 
     def _outputs(self, number: int) -> Path:
         return self._folder / f"{number}.npy"
+
+
+def _migrate_from_format_1(entry: dict[str, Any]) -> None:
+    """Format 1 held the same things under other names."""
+    recipe = entry.pop("recipe")
+    family = "refined" if recipe["family"] == "polished" else recipe["family"]
+    params = recipe["params"]
+    if family == "kernel":
+        params["scale"] = params.pop("sharpness")
+    if family == "refined" and "teaching" in params:
+        params["teacher_weight"] = params.pop("teaching")
+    if family == "lightgbm":
+        params.pop("objective", None)  # The loss now gives it.
+    entry["configuration"] = {"family": family, "params": params}
+    entry["point"] = recipe["point"]
+    entry["footprint"] = entry.pop("cost")

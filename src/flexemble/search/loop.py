@@ -1,203 +1,153 @@
-"""The one search loop: budget, workers, failures, interruption and resuming."""
+"""The one search loop: workers, failures, interruption and resuming."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from time import monotonic
 
-import numpy as np
-
-from ..evaluation.fit import Cost, Learner
+from ..learners.export import NO_LIMIT, Footprint
+from ..learners.family import Family
 from ..problem.problem import Problem
-from .journal import Journal
-from .trial import Recipe, Strategy, Trial, run_trial
+from . import costs
+from .budget import TRIAL_SHARE, Budget, Stage
+from .history import History
+from .jobs import run_trial
+from .trial import Grant, Proposal, Strategy, Trial
 from .workers import JobError, Workers
 
 BATCH = 8  # Counted trials are proposed this many at a time, however many workers there are.
-KEPT_OUTPUT_BYTES = 256 * 2**20
-SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
-LEAST_TRIAL_SECONDS = 0.3
-SAVING_SECONDS = 0.12
+MOST_PASSED_OVER = 8  # Proposals in a row that are too slow, before waiting for a result.
+
+
+@dataclass(frozen=True)
+class _Running:
+    number: int
+    stage: str
+    proposal: Proposal
+    started_at: float
 
 
 @dataclass
 class Search:
+    """Constructing a search gives its problem to the workers, which hold one at a time."""
+
     problem: Problem
     workers: Workers
-    learners: Mapping[str, Learner] = field(default_factory=dict)
-    limit: Cost = field(default_factory=Cost)
-    trial_timeout: float = 1800
-    journal: Journal | None = None
-    on_trial: Callable[[Trial], None] = lambda trial: None
-    started: float = field(default_factory=monotonic)
-    trials: list[Trial] = field(default_factory=list)
-    largest_share: float = 0.15  # Of all workers' time in a stage, that one trial may take.
-    final_cores: int = 1  # Shared out as threads among the final fits.
+    families: Mapping[str, Family]
+    budget: Budget = field(default_factory=Budget)
+    limit: Footprint = NO_LIMIT  # For the members of one model together.
+    history: History = field(default_factory=History)
     interrupted: bool = False
+    stages_run: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        self._kept = [trial for trial in self.trials if trial.scores.outputs is not None]
-        self._numbered = max((trial.number + 1 for trial in self.trials), default=0)
+        self._running: dict[Future, _Running] = {}
+        self.workers.share(self.problem)
 
-    def complete(self, *stages: str) -> list[Trial]:
-        """The trials that have predictions for every fold, of these stages or of all."""
-        kept = (trial for trial in self._kept if trial.stage in stages or not stages)
-        return sorted(kept, key=lambda trial: trial.number)
-
-    def refit_seconds(self, trial: Trial) -> float:
-        ratio = self._refit_ratio(trial.recipe.params.get("rows", np.inf))
-        return trial.seconds * trial.scores.useful_share * ratio
-
-    def final_seconds(self, trials: Iterable[Trial]) -> float:
-        """How long all workers would take to fit and save these trials on every row."""
-        each = [
-            self.refit_seconds(t) + SAVING_SECONDS for t in {t.number: t for t in trials}.values()
-        ]
-        return max([*each, sum(each) / self.workers.count])
-
-    def _refit_ratio(self, most_rows: float = np.inf) -> float:
-        """Of a final fit's time to its trial's, for a learner that takes at most so many rows."""
-        folds = self.problem.folds
-        tried = sum(min(len(fold.train), most_rows) for fold in folds)
-        return 1.15 * min(len(self.problem.rows), most_rows) / tried
+    def continued_on(self, problem: Problem) -> "Search":
+        """The same search and trials, on a problem with the same folds."""
+        return replace(self, problem=problem)
 
     def run(
         self,
         stage: str,
         strategy: Strategy,
-        count: int | None = None,
-        deadline: Callable[[], float] = lambda: np.inf,
+        share: float = 1.0,
+        reserve: Callable[[], float] = lambda: 0.0,
+        trial_share: float = TRIAL_SHARE,
     ) -> None:
-        """Run `count` trials, repeatably, or as many as end by `deadline()`, and at least one
-        unless that has long passed and there is something to show already."""
-        done = [trial for trial in self.trials if trial.stage == stage]
-        for trial in done:
-            strategy.tell(trial)
-        if self.interrupted:
+        """Give a stage this share of what is left of the budget, less `reserve()` seconds."""
+        if self.budget.trials is not None:
+            spent = sum(len(self.history.trials(earlier)) for earlier in self.stages_run)
+            self.run_counted(stage, strategy, self.budget.stage_trials(share, spent))
             return
-        pending: dict[Future, Trial] = {}
+        allowance = Stage(self.budget, costs.refit_ratio(self.problem), share, reserve, trial_share)
+        with self._stage(stage, strategy):
+            while not self.interrupted:
+                self._fill_places(stage, strategy, allowance)
+                if not self._running:
+                    return
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    strategy.tell(self._finish(future))
+
+    def run_counted(self, stage: str, strategy: Strategy, count: int) -> None:
+        """Until the stage has `count` trials. The result does not depend on the workers."""
+        grant = Grant(timeout=self.budget.trial_timeout)
+        with self._stage(stage, strategy):
+            while not self.interrupted:
+                for _ in range(min(count - len(self.history.trials(stage)), BATCH)):
+                    if proposal := strategy.ask():
+                        self._submit(stage, proposal, grant)
+                if not self._running:
+                    return
+                for future in list(self._running):
+                    strategy.tell(self._finish(future))
+
+    def interrupt(self, jobs: Iterable[Future] = ()) -> None:
+        """After Ctrl-C: give up these jobs and every later stage."""
+        self.interrupted = True
+        self.workers.drop(jobs)
+
+    def finals_seconds(self, trials: Iterable[Trial]) -> float:
+        return costs.finals_seconds(self.problem, trials, self.workers.count)
+
+    @contextmanager
+    def _stage(self, stage: str, strategy: Strategy) -> Iterator[None]:
+        self.stages_run += (stage,)
+        for trial in self.history.trials(stage):  # From before a resume.
+            strategy.tell(trial)
         try:
-            if count is None:
-                self._run_timed(stage, strategy, deadline, done, pending)
-            else:
-                self._run_counted(stage, strategy, count - len(done), pending)
+            yield
         except KeyboardInterrupt:
-            if not self._kept:
+            if not self.history.complete():
                 raise
-            self.interrupted = True
-            self.drop(pending)
+            self.interrupt(self._running)
+            self._running.clear()
 
-    def drop(self, futures: Iterable[Future]) -> None:
-        """Give up on these jobs, and free their workers."""
-        running = [future for future in futures if not future.cancel()]
-        self.workers.abandon()
-        wait(running)
-
-    def _run_counted(
-        self, stage: str, strategy: Strategy, count: int, pending: dict[Future, Trial]
-    ) -> None:
-        while count > 0:
-            for _ in range(min(count, BATCH)):
-                if recipe := strategy.ask():
-                    self._submit(stage, recipe, pending)
-            if not pending:
+    def _fill_places(self, stage: str, strategy: Strategy, allowance: Stage) -> None:
+        finished = self.history.trials(stage)
+        if not finished and not self._running:
+            grant = allowance.grant_first(has_model=bool(self.history.complete()))
+            if grant and (proposal := strategy.ask()):
+                self._submit(stage, proposal, grant)
+        passed_over = 0
+        while len(self._running) < allowance.places(finished) and passed_over < MOST_PASSED_OVER:
+            if allowance.seconds_left <= 0 or not (proposal := strategy.ask()):
                 return
-            count -= len(pending)
-            for future in list(pending):
-                strategy.tell(self._finish(future, pending))
+            if grant := allowance.grant(proposal.configuration.family, finished):
+                self._submit(stage, proposal, grant)
+            else:
+                passed_over += 1
 
-    def _run_timed(
-        self,
-        stage: str,
-        strategy: Strategy,
-        deadline: Callable[[], float],
-        done: list[Trial],
-        pending: dict[Future, Trial],
-    ) -> None:
-        span = deadline() - monotonic()
-        longest = max(span * min(1, self.largest_share * self.workers.count), 0)
-        while True:
-            short = bool(done) and max(t.seconds for t in done[-4:]) < SHORT_TRIAL_SECONDS
-            passed_over = 0
-            while len(pending) < self.workers.count * (2 if short else 1) and passed_over < BATCH:
-                # A trial that turns out well must be fitted once more, on every row.
-                left = (deadline() - monotonic()) / (1 + self._refit_ratio())
-                insist = not (done or pending) and (left > -1 or not self._kept)
-                if (left <= 0 and not insist) or not (recipe := strategy.ask()):
-                    break
-                if insist or left > _usual_seconds(done, recipe.family) * 0.7:
-                    seconds = max(min(left, longest), LEAST_TRIAL_SECONDS)
-                    self._submit(stage, recipe, pending, seconds, insist)
-                else:
-                    passed_over += 1
-            if not pending:
-                return
-            for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                done.append(self._finish(future, pending))
-                strategy.tell(done[-1])
+    def _submit(self, stage: str, proposal: Proposal, grant: Grant) -> None:
+        family = self.families[proposal.configuration.family]
+        job = partial(run_trial, family=family, proposal=proposal, grant=grant, limit=self.limit)
+        running = _Running(self.history.take_number(), stage, proposal, self.budget.elapsed)
+        self._running[self.workers.submit(job, grant.timeout)] = running
 
-    def _submit(
-        self,
-        stage: str,
-        recipe: Recipe,
-        pending: dict[Future, Trial],
-        seconds: float = np.inf,
-        insist: bool = False,
-    ) -> None:
-        job = partial(
-            run_trial,
-            learner=self.learners[recipe.family],
-            recipe=recipe,
-            seconds=seconds,
-            insist=insist,
-            limit=self.limit,
-        )
-        # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
-        timeout = self.trial_timeout if insist else min(self.trial_timeout, 1.1 * seconds + 2)
-        trial = Trial(self._numbered, stage, replace(recipe, rival=()))
-        trial.finished_at = monotonic() - self.started  # For now, so that a failure can be timed.
-        pending[self.workers.submit(job, timeout)] = trial
-        self._numbered += 1
-
-    def _finish(self, future: Future, pending: dict[Future, Trial]) -> Trial:
-        trial = pending[future]
+    def _finish(self, future: Future) -> Trial:
         wait([future])
-        now = monotonic() - self.started
+        running = self._running.pop(future)
+        trial = Trial(
+            number=running.number,
+            stage=running.stage,
+            configuration=running.proposal.configuration,
+            point=running.proposal.point,
+            finished_at=self.budget.elapsed,
+        )
         try:
-            trial.scores, trial.cost, trial.seconds = future.result()
-            trial.status = "pruned" if trial.scores.outputs is None else "complete"
+            result = future.result()
         except JobError as error:
-            trial.error, trial.seconds = str(error), now - trial.finished_at
-        del pending[future]
-        trial.finished_at = now
-        self.trials.append(trial)
-        if self.journal:
-            self.journal.append(trial)
-        if trial.scores.outputs is not None:
-            self._kept.append(trial)
-            if len(self._kept) * trial.scores.outputs.nbytes > KEPT_OUTPUT_BYTES:
-                self._forget_one()
-        self.on_trial(trial)
+            seconds = trial.finished_at - running.started_at
+            trial = replace(trial, status="failed", error=str(error), seconds=seconds)
+        else:
+            trial = replace(
+                trial,
+                status="pruned" if result.scores.outputs is None else "complete",
+                scores=result.scores,
+                footprint=result.footprint,
+                seconds=result.seconds,
+            )
+        self.history.add(trial)
         return trial
-
-    def _forget_one(self) -> None:
-        """Bound memory: drop the predictions of the worst trial of the most numerous kind."""
-        kinds: dict[tuple[str, str], list[Trial]] = {}
-        for trial in self._kept:
-            kinds.setdefault((trial.stage, trial.recipe.family), []).append(trial)
-        crowd = max(kinds.values(), key=len)
-        if len(crowd) > 1:
-            worst = max(crowd, key=lambda trial: trial.loss)
-            self._kept = [trial for trial in self._kept if trial is not worst]
-            worst.scores = replace(worst.scores, outputs=None)
-            if self.journal:
-                self.journal.forget_outputs(worst)
-
-
-def _usual_seconds(done: list[Trial], family: str) -> float:
-    """Lately, for this family; for one not yet tried, a cautious guess from the others."""
-    recent = done[-40:]
-    if own := [trial.seconds for trial in recent if trial.recipe.family == family]:
-        return float(np.median(own))
-    return float(np.quantile([trial.seconds for trial in recent] or [0], 0.75))

@@ -1,10 +1,14 @@
-"""How many workers this machine, or its container, has room for."""
+"""Starting as many workers as this machine, its container or a cluster has room for."""
 
 from contextlib import suppress
 from pathlib import Path
 
 import joblib
 import psutil
+
+from ..learners.families import built_in_families
+from ..options import SearchOptions
+from .workers import InlineWorker, ProcessWorkers, Workers
 
 PROCESS_BYTES = 500 * 2**20  # A process with the libraries loaded.
 TABLE_COPIES = 4  # What a process holds of the encoded table: folds, views and binned matrices.
@@ -22,3 +26,20 @@ def usable_workers(table_bytes: int = 0) -> int:
     # joblib heeds a container's CPU limit. One process's share of the memory is the driver's.
     processes = memory // (PROCESS_BYTES + TABLE_COPIES * table_bytes)
     return max(1, min(joblib.cpu_count(), processes - 1))
+
+
+def start_workers(options: SearchOptions, inline: bool = False) -> Workers:
+    """With `inline`, a single job runs in this process."""
+    if options.scheduler:
+        from .cluster import DaskWorkers
+
+        return DaskWorkers(options.scheduler)
+    count = options.jobs or usable_workers()
+    if inline and count == 1:
+        return InlineWorker()
+    own = ["flexemble.search.jobs", "flexemble.learners.boosting.refined"]
+    if options.wants_booster:
+        # XGBoost and LightGBM take a second longer to import if they can find these two.
+        return ProcessWorkers(count, ["!sklearn", "!pandas", *own, "lightgbm"])
+    libraries = [module for family in built_in_families().values() for module in family.preload]
+    return ProcessWorkers(count, [*own, *libraries])

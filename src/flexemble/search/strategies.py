@@ -1,30 +1,36 @@
-"""The two general strategies: a fixed list, and an optimiser over a space."""
+"""The two general strategies: a fixed list, and a sampler over a space."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from ..evaluation.fit import Cost, Params
-from .optimisers import Optimiser
-from .space import Space, values_at
-from .trial import Recipe, Trial
+from ..learners.export import NO_LIMIT, Footprint
+from ..learners.family import Configuration
+from ..learners.fit import Params
+from ..learners.space import Space, values_at
+from .samplers import Sampler
+from .trial import Proposal, Trial
 
-_DRAWS = 30  # After this many more repeats in a row, a discrete space counts as exhausted.
+MOST_REPEATS = 30  # After this many in a row, a discrete space counts as exhausted.
+OVER_THE_LIMIT = 1e6  # A loss worse than any real one.
+FAILED = 1e30  # Worse still, and finite, which samplers need.
 
 
 class Listed:
-    def __init__(self, recipes: Iterable[Recipe]) -> None:
-        self._waiting = {recipe.key: recipe for recipe in recipes}
+    def __init__(self, configurations: Iterable[Configuration]) -> None:
+        self._waiting = {configuration.key: configuration for configuration in configurations}
 
-    def ask(self) -> Recipe | None:
-        return self._waiting.pop(next(iter(self._waiting))) if self._waiting else None
+    def ask(self) -> Proposal | None:
+        if not self._waiting:
+            return None
+        return Proposal(self._waiting.pop(next(iter(self._waiting))))
 
     def tell(self, trial: Trial) -> None:
-        self._waiting.pop(trial.recipe.key, None)
+        self._waiting.pop(trial.configuration.key, None)
 
 
-class Tuning:
+class Sampling:
     """Tunes one family. `build` turns the space's values into its parameters.
 
     With `race`, a trial is dropped once its first folds trail the best trial's.
@@ -34,40 +40,49 @@ class Tuning:
         self,
         family: str,
         space: Space,
-        optimiser: Optimiser,
+        sampler: Sampler,
         build: Callable[[dict[str, Any]], Params] = dict,
         race: bool = False,
-        limit: Cost | None = None,
+        limit: Footprint = NO_LIMIT,
     ) -> None:
-        self._family, self._space, self._optimiser = family, space, optimiser
-        self._build, self._race, self._limit = build, race, limit or Cost()
-        self._losses: dict[str, float | None] = {}
+        self._family = family
+        self._space = space
+        self._sampler = sampler
+        self._build = build
+        self._race = race
+        self._limit = limit
+        self._losses: dict[str, float | None] = {}  # By configuration; None while it runs.
         self.best: Trial | None = None
 
-    def ask(self) -> Recipe | None:
-        best = self.best if self._race else None
-        rival = best.scores.fold_losses if best and self._penalised(best) == best.loss else ()
+    def ask(self) -> Proposal | None:
         # After a resume, a random sampler first draws again everything that it drew before.
-        for _ in range(_DRAWS + len(self._losses)):
-            point = self._optimiser.ask()
-            params = self._build(values_at(self._space, point))
-            recipe = Recipe(self._family, params, tuple(point.tolist()), rival)
-            if recipe.key not in self._losses:
-                self._losses[recipe.key] = None
-                return recipe
-            if (known := self._losses[recipe.key]) is not None:
-                self._optimiser.tell(point, known)
+        for _ in range(MOST_REPEATS + len(self._losses)):
+            point = self._sampler.ask()
+            configuration = Configuration(self._family, self._build(values_at(self._space, point)))
+            if configuration.key not in self._losses:
+                self._losses[configuration.key] = None
+                return Proposal(configuration, tuple(point.tolist()), self._rival)
+            if (known := self._losses[configuration.key]) is not None:
+                self._sampler.tell(point, known)
         return None
 
     def tell(self, trial: Trial) -> None:
-        loss = self._losses[trial.recipe.key] = self._penalised(trial)
-        self._optimiser.tell(np.array(trial.recipe.point), loss)
+        loss = self._penalised(trial)
+        self._losses[trial.configuration.key] = loss
+        self._sampler.tell(np.array(trial.point), loss)
         if trial.status == "complete" and (not self.best or loss < self._penalised(self.best)):
             self.best = trial
 
+    @property
+    def _rival(self) -> tuple[float, ...]:
+        if self._race and self.best and not self._is_over_the_limit(self.best):
+            return self.best.scores.fold_losses
+        return ()
+
+    def _is_over_the_limit(self, trial: Trial) -> bool:
+        return trial.footprint is not None and not trial.footprint.within(self._limit)
+
     def _penalised(self, trial: Trial) -> float:
-        """Over the limits is worse than anything within them, and further over is worse still."""
-        cost, limit = trial.cost, self._limit
-        if cost and not cost.within(limit):
-            return 1e6 * max(cost.size / limit.size, cost.latency_ms / limit.latency_ms)
-        return min(trial.loss, 1e30)
+        if trial.footprint and self._is_over_the_limit(trial):
+            return OVER_THE_LIMIT * trial.footprint.times(self._limit)
+        return min(trial.loss, FAILED)

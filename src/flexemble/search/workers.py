@@ -6,8 +6,8 @@ import subprocess
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -54,6 +54,12 @@ class Workers(ABC):
     def abandon(self) -> None:  # noqa: B027
         """Stop the running jobs, where that is possible."""
 
+    def drop(self, jobs: Iterable[Future]) -> None:
+        """Give up on these jobs, and free their workers."""
+        running = [job for job in jobs if not job.cancel()]
+        self.abandon()
+        wait(running)
+
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self.abandon()
@@ -84,7 +90,9 @@ class ProcessWorkers(Workers):
         self._scratch = TemporaryDirectory(prefix="flexemble-", ignore_cleanup_errors=True)
         self._command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
         self._command += [self._scratch.name, *preload]
-        self._path, self._shared, self._closed = "", 0, False
+        self._path = ""
+        self._shared = 0
+        self._closed = False
         self._lock = threading.Lock()
         self._busy: set[subprocess.Popen] = set()
         self._idle: SimpleQueue[subprocess.Popen] = SimpleQueue()

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..options import Options, TrackingOptions
-from ..records import Outcome
 from ..runtime.model import Model
+from ..selection.records import Outcome
 from ..tables import TrainingTable
 from .workfolder import read_document, write_document
 

@@ -14,7 +14,7 @@ import pandas as pd
 import yaml
 
 from ..options import Options
-from ..records import Candidate, Outcome, TrialRecord
+from ..selection.records import Candidate, Outcome, TrialRecord
 from ..tables import TrainingTable
 from . import keys
 from .resuming import storable

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from ..records import TrialRecord
+from ..selection.records import TrialRecord
 from .layout import Entry, trial_points
 from .runs import log_entry
 

@@ -1,1 +1,0 @@
-"""Weighted ensembles: members, their weights, and the search for both."""

@@ -1,1 +1,0 @@
-"""The kinds of member. Only workers import these, and with them the libraries."""

@@ -1,1 +1,0 @@
-"""Metrics, folds, out-of-fold scores and the unbiased estimate."""

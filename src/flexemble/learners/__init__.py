@@ -1,0 +1,1 @@
+"""The kinds of model that can be trained, their features, and how they are written as ONNX."""

@@ -1,0 +1,171 @@
+"""A booster that gets more from each tree, and is still a plain XGBoost model."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import xgboost
+
+from ...problem.rows import DistillationSet, Rows
+from .booster import BoosterFit
+from .documents import Document, as_document, set_leaves, set_trees, trees_of
+from .leaves import LooseTree, reached_leaves, refit_leaves, replace_if_better
+from .schedule import per_tree
+from .splits import BinnedRows, resplit
+
+REFIT_PASSES = 3  # Tree by tree, the leaves are near their joint optimum by then.
+# Regrown trees that see different columns come to specialise, and so repeat each other less.
+LEAST_COLUMN_SHARE = 0.45
+
+
+class Visit(NamedTuple):
+    """One tree's turn to be changed."""
+
+    position: int  # Its round.
+    trees: list[LooseTree]  # All that add to its margin.
+    margin: np.ndarray  # Each row's. Whoever changes the tree updates this in place.
+    gradient: np.ndarray
+    hessian: np.ndarray
+
+
+class RefinedFit(BoosterFit):
+    """Each refinement is a parameter:
+
+    - `teacher_weight`: the share of the training weight that goes to the distillation set;
+    - `regrow`: passes in which each tree is grown again to fit what all the others leave;
+    - `resplit`: passes in which each split is chosen again to suit the subtrees below it;
+    - `refit`: the ridge penalty under which leaves are moved together.
+    """
+
+    @cached_property
+    def training(self) -> xgboost.DMatrix:
+        if self._distillation_set is None:
+            return super().training
+        return self.rows.cached(("distilled", self.bins), lambda: self.bin(self._features))
+
+    def grow(self, rounds: int) -> None:
+        schedule = per_tree(self.params, rounds)
+        self._rng = np.random.default_rng(self.resources.seed)
+        self._ridge = self.params.get("refit")
+        self._trees: list[list[LooseTree]] = [[] for _ in range(self.rows.loss.margin_count)]
+        self._margins = np.tile(self.rows.prior_margins[:, None], self.training.num_row())
+        for visit in self._visits(rounds):
+            tree = self._grow_tree(schedule[visit.position], visit.gradient, visit.hessian)
+            tree.booster.reset()  # Frees the buffers that it was grown with.
+            visit.trees.append(tree)
+            visit.margin[:] += tree.step
+        self._refit(rounds)
+        if passes := self.params.get("regrow"):
+            self._regrow(schedule, passes)
+            self._refit(rounds)
+        if self.categorical.all():  # Only numeric splits can be chosen again.
+            return
+        for _ in range(self.params.get("resplit", 0)):
+            if not self.resources.is_late():
+                self._resplit(rounds)
+                self._refit(rounds)
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        matrix = self.matrix(rows)
+        totals = [
+            sum(tree.values[reached_leaves(tree.booster, matrix)] for tree in trees)
+            for trees in self._trees
+        ]
+        return self.rows.loss.link.outputs(np.column_stack(totals) + self.rows.prior_margins)
+
+    def document(self) -> Document:
+        # A model of the right kind to hold the trees. XGBoost writes none that has not been grown.
+        self.configure({"max_depth": 1})
+        self.booster.update(self.training, 0)
+        document = super().document()
+        written = []
+        for round_trees in zip(*self._trees, strict=True):
+            for tree in round_trees:
+                (nodes,) = trees_of(as_document(tree.booster))
+                set_leaves(nodes, tree.values)
+                written.append(nodes)
+        set_trees(document, written, self.rows.loss.margin_count)
+        return document
+
+    @property
+    def _distillation_set(self) -> DistillationSet | None:
+        return self.rows.distillation_set if self.params.get("teacher_weight") else None
+
+    @property
+    def _features(self) -> np.ndarray:
+        if self._distillation_set is None:
+            return self.rows.features
+        return np.concatenate([self.rows.features, self._distillation_set.features])
+
+    @cached_property
+    def _targets_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """The targets are (margins, rows), so that each margin's values lie together."""
+        rows = self.rows
+        targets = rows.perfect_outputs
+        weights = rows.weights
+        if self._distillation_set is not None:
+            share = self.params["teacher_weight"]
+            count = len(self._distillation_set.outputs)
+            targets = np.concatenate([targets, self._distillation_set.outputs])
+            weights = np.append(weights * (1 - share), np.full(count, share * len(rows) / count))
+        return np.ascontiguousarray(targets.T[-rows.loss.margin_count :]), weights
+
+    def _visits(self, rounds: int, passes: int = 1) -> Iterator[Visit]:
+        """Yield each tree with the gradient and Hessian of the loss at the current predictions."""
+        loss = self.rows.loss.smoothed(self.params.get("huber"))
+        targets, weights = self._targets_and_weights
+        for position in list(range(rounds)) * passes:
+            gradients, hessians = loss.derivatives(self._margins, targets)
+            for index, trees in enumerate(self._trees):
+                yield Visit(
+                    position=position,
+                    trees=trees,
+                    margin=self._margins[index],
+                    gradient=gradients[index] * weights,
+                    hessian=hessians[index] * weights,
+                )
+
+    def _refit(self, rounds: int) -> None:
+        if self._ridge is None:
+            return
+        for visit in self._visits(rounds, REFIT_PASSES):
+            tree = visit.trees[visit.position]
+            visit.margin[:] += refit_leaves(tree, visit.gradient, visit.hessian, self._ridge)
+
+    def _regrow(self, schedule: list[dict], passes: int) -> None:
+        for visit in self._visits(len(schedule), passes):
+            if self.resources.is_late():
+                return
+            values = {"colsample_bytree": 1, **schedule[visit.position], "learning_rate": 1}
+            values["colsample_bytree"] *= self._rng.uniform(LEAST_COLUMN_SHARE, 1)
+            rival = self._grow_tree(values, _gradient_without_tree(visit), visit.hessian)
+            visit.margin[:] += replace_if_better(
+                visit.trees, visit.position, rival, visit.gradient, visit.hessian, self._ridge
+            )
+
+    def _resplit(self, rounds: int) -> None:
+        numeric = np.flatnonzero(~self.categorical)
+        key = ("binned rows", self._distillation_set is None)
+        binned = self.rows.cached(key, lambda: BinnedRows(self._features, numeric))
+        for visit in self._visits(rounds):
+            old = visit.trees[visit.position]
+            new = resplit(old, binned, _gradient_without_tree(visit), visit.hessian)
+            visit.trees[visit.position] = new
+            visit.margin[:] += new.step - old.step
+
+    def _grow_tree(self, values: dict, gradient: np.ndarray, hessian: np.ndarray) -> LooseTree:
+        """Each tree is a booster of its own, so that any can be dropped."""
+        settings = {
+            **self.engine,
+            **self.in_training_units(values),
+            "base_score": 0,
+            "seed": int(self._rng.integers(2**31)),
+        }
+        booster = xgboost.Booster(settings, [self.training])
+        booster.boost(self.training, 0, grad=gradient, hess=hessian)
+        return LooseTree.of(booster, self.training)
+
+
+def _gradient_without_tree(visit: Visit) -> np.ndarray:
+    return visit.gradient - visit.hessian * visit.trees[visit.position].step

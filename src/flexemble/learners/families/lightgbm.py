@@ -1,0 +1,142 @@
+"""LightGBM: the most gain per second on most tables."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...problem.rows import Rows
+from ..family import PAIRS, Family, Workload
+from ..features.screening import lightgbm_settings
+from ..features.views import VIEW_PARAMETERS, view_for
+from ..fit import Fit, Params, Resources, geometric_checkpoints
+from ..onnx.graph import Graph
+from ..onnx.libraries import lightgbm_trees
+from ..onnx.trees import write_trees
+from ..space import SWITCH, Range, Space
+
+LEAST_BAGGED_ROWS = 20  # With fewer, a bag can be empty, and LightGBM fails.
+
+
+class LightGBM(Family):
+    name = "lightgbm"
+    depth_parameter = "max_depth"
+    preload = ("lightgbm",)
+
+    def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
+        return LightGBMFit(params, rows, resources)
+
+    def first_configurations(self, workload: Workload) -> dict[int, Params]:
+        leaves = 12 if workload.is_small else 31
+        leaf_rows = 5 if workload.is_small else 10
+        usual = _params(workload, rate=0.07, leaves=leaves, leaf_rows=leaf_rows)
+        shallow = _params(workload, rate=0.12, leaves=5, leaf_rows=5)
+        randomised = _params(workload, rate=0.08, leaves=2 * leaves, leaf_rows=3)
+        deep = _params(workload, rate=0.05, leaves=3 * leaves, leaf_rows=10)
+        return {
+            10: {**usual, "pairs": 12, **workload.root},
+            120: {**shallow, "max_bin": 1023, "feature_fraction": 0.4},
+            130: {**randomised, "extra_trees": True, "feature_fraction": 0.8, "pairs": 6},
+            180: {**deep, "feature_fraction": 0.3, "one_hot": True, "pairs": 24},
+        }
+
+    def compact_configurations(self, workload: Workload) -> list[Params]:
+        small = _params(workload, rate=0.25, leaves=8, leaf_rows=5)
+        tiny = _params(workload, rate=0.5, leaves=4, leaf_rows=5)
+        return [{**small, "feature_fraction": 0.9, "pairs": 6}, {**tiny, "feature_fraction": 1.0}]
+
+    def space(self, rows: Rows) -> Space:
+        return {
+            "learning_rate": Range(0.015, 0.3, log=True),
+            "num_leaves": Range(3, 200, log=True, integer=True),
+            "min_data_in_leaf": Range(2, 80, log=True, integer=True),
+            "feature_fraction": Range(0.2, 1),
+            "bagging_fraction": Range(0.5, 1),
+            "lambda_l2": Range(0.001, 30, log=True),
+            "extra_trees": SWITCH,
+            "one_hot": SWITCH,
+            "pairs": PAIRS,
+        }
+
+
+def _params(workload: Workload, rate: float, leaves: int, leaf_rows: int) -> Params:
+    return {
+        "learning_rate": workload.learning_rate(rate),
+        "num_leaves": leaves,
+        "min_data_in_leaf": leaf_rows,
+        "feature_fraction": 0.5,
+        "bagging_fraction": 0.85,
+        "lambda_l2": 1.0,
+        "extra_trees": False,
+        "one_hot": False,
+        "max_bin": workload.bins,
+        "pairs": 0,
+    }
+
+
+class LightGBMFit(Fit):
+    checkpoints = geometric_checkpoints(10, 3000)
+
+    def __init__(self, params: Params, rows: Rows, resources: Resources) -> None:
+        super().__init__(params, rows, resources)
+        self._view = view_for(rows, params)
+        self._grown = 0
+        # Scoring asks about the same rows at each checkpoint, so only the new trees need to run.
+        self._predicted_rows: Rows | None = None
+        self._predicted_rounds = 0
+        self._predicted_margins = np.zeros(1)
+
+    @cached_property
+    def _booster(self) -> Any:
+        import lightgbm
+
+        bins = self.params.get("max_bin", 255)
+        shared = {
+            **lightgbm_settings(self.rows.loss, self.resources.threads),
+            "max_bin": bins,
+            "min_data_in_bin": 1,
+            "feature_pre_filter": False,  # Or the binned rows would suit only one leaf size.
+            "seed": self.resources.seed,
+        }
+
+        def bin_rows() -> lightgbm.Dataset:
+            weights = self.rows.sample_weight
+            data = lightgbm.Dataset(self._view.training, self.rows.y, weight=weights, params=shared)
+            return data.construct()
+
+        own = {name: value for name, value in self.params.items() if name not in VIEW_PARAMETERS}
+        if len(self.rows) < LEAST_BAGGED_ROWS:
+            own["bagging_fraction"] = 1
+        data = self.rows.cached(("lightgbm", self._view, bins), bin_rows)
+        return lightgbm.Booster({**shared, "bagging_freq": 1, **own}, data)
+
+    def grow(self, rounds: int) -> None:
+        for _ in range(self._grown, rounds):
+            self._booster.update()
+        self._grown = rounds
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        if rows is not self._predicted_rows:
+            self._predicted_rows = rows
+            self._predicted_rounds = 0
+            self._predicted_margins = np.zeros(1)
+        rounds = self._booster.current_iteration()
+        if self._predicted_rounds < rounds:
+            added = self._booster.predict(
+                self._view.transform(rows),
+                start_iteration=self._predicted_rounds,
+                raw_score=True,
+                num_threads=self.resources.threads,
+            )
+            self._predicted_margins = self._predicted_margins + added.reshape(len(rows), -1)
+            self._predicted_rounds = rounds
+        return self.rows.loss.link.outputs(self._predicted_margins)
+
+    def write(self, graph: Graph) -> str:
+        loss = self.rows.loss
+        trees = lightgbm_trees(self._booster)
+        margins = write_trees(graph, self._view.write(graph), trees, loss.margin_count)
+        return loss.link.write(graph, margins)
+
+
+FAMILIES = [LightGBM()]

@@ -1,0 +1,63 @@
+"""Ridge or logistic regression, on scaled columns or on linear splines of them.
+
+Ridge finds its own penalty by leave-one-out. Logistic regression is given one, `C`.
+"""
+
+import numpy as np
+
+from ...problem.rows import Rows
+from ..estimator_fit import EstimatorFit
+from ..family import PAIRS, Family, Workload
+from ..fit import Fit, Params, Resources
+from ..space import Choice, Range, Space
+
+
+class Linear(Family):
+    name = "linear"
+    preload = ("sklearn.linear_model",)
+
+    def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
+        from sklearn.linear_model import LogisticRegression, RidgeCV
+
+        if rows.classes:
+            logistic = LogisticRegression(C=params["C"], max_iter=150)
+            return EstimatorFit(params, rows, resources, logistic)
+        return RidgeFit(params, rows, resources, RidgeCV(alphas=np.geomspace(1e-5, 1e5, 21)))
+
+    def first_configurations(self, workload: Workload) -> dict[int, Params]:
+        return {20: {**_usual(workload, logistic_c=1.0), "view": "linear"}}
+
+    def space(self, rows: Rows) -> Space:
+        return {**_penalty(rows, most_c=300), "pairs": PAIRS}
+
+
+class Spline(Linear):
+    name = "spline"
+
+    def first_configurations(self, workload: Workload) -> dict[int, Params]:
+        if not workload.is_narrow:
+            return {}
+        return {80: {**_usual(workload, logistic_c=0.3), "view": "hinges", "knots": 12}}
+
+    def space(self, rows: Rows) -> Space:
+        return {**_penalty(rows, most_c=30), "knots": Choice((4, 12, 32)), "pairs": PAIRS}
+
+
+class RidgeFit(EstimatorFit):
+    @property
+    def training_matrix(self) -> np.ndarray:
+        return self.view.training.astype(np.float64)  # The smallest penalties vanish in float32.
+
+
+def _usual(workload: Workload, logistic_c: float) -> Params:
+    params: Params = {"pairs": 0, "rows": workload.row_cap(50_000)}
+    if workload.rows.classes:
+        params["C"] = logistic_c
+    return params
+
+
+def _penalty(rows: Rows, most_c: float) -> Space:
+    return {"C": Range(0.003, most_c, log=True)} if rows.classes else {}
+
+
+FAMILIES = [Linear(), Spline()]

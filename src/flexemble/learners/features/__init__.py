@@ -1,0 +1,1 @@
+"""Members' preprocessing, fitted on a fold's training rows."""

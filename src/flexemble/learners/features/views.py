@@ -1,0 +1,41 @@
+"""The view that a member's parameters ask for, shared by all trials on the same rows."""
+
+import numpy as np
+
+from ...problem.rows import Rows
+from ..fit import Params
+from .dense_view import DenseView
+from .pairs import Pair, find_pairs
+from .tree_view import TreeView
+from .view import View
+
+VIEW_PARAMETERS = ("view", "one_hot", "pairs", "knots")
+MOST_RAMPS = 1200  # Over all columns, so a wide table gets fewer for each.
+USUAL_KNOTS = 12
+
+
+def view_for(rows: Rows, params: Params) -> View:
+    pairs = params.get("pairs", 0)
+    if "view" in params:
+        return dense_view(rows, params["view"], pairs, params.get("knots", USUAL_KNOTS))
+    return tree_view(rows, params.get("one_hot", False), pairs)
+
+
+def tree_view(rows: Rows, one_hot: bool = False, pairs: int = 0) -> TreeView:
+    one_hot = one_hot and max(rows.levels) > 2
+    return rows.cached(
+        ("tree view", one_hot, pairs), lambda: TreeView(rows, one_hot, _best_pairs(rows, pairs))
+    )
+
+
+def dense_view(rows: Rows, mode: str, pairs: int = 0, knots: int = USUAL_KNOTS) -> DenseView:
+    knots = int(np.clip(MOST_RAMPS // rows.feature_count, 1, knots))
+    return rows.cached(
+        (mode, pairs, knots), lambda: DenseView(tree_view(rows, True, pairs), mode, knots)
+    )
+
+
+def _best_pairs(rows: Rows, count: int) -> list[Pair]:
+    if not count:
+        return []
+    return rows.cached("pairs", lambda: find_pairs(rows, tree_view(rows).training))[:count]

@@ -1,0 +1,75 @@
+"""A small builder for ONNX graphs with one input, the encoded features."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+# Fixed, so that what we save does not depend on the version of onnx that happens to be installed.
+_OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)]
+_IR_VERSION = 10
+
+
+class Graph:
+    """Methods take and return the names of values. An array given as an input is a constant."""
+
+    features = "features"
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.thresholds: list[tuple[np.ndarray, np.ndarray]] = []  # Trees' columns and cuts.
+        self._model = helper.make_model(
+            helper.make_graph([], "member", [_matrix(self.features, width)], []),
+            opset_imports=_OPSETS,
+            ir_version=_IR_VERSION,
+        )
+        self._names = 0
+
+    def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        node = self._model.graph.node.add(op_type=kind, input=names, output=[self._name()])
+        if kind == "TreeEnsemble":
+            node.domain = "ai.onnx.ml"
+        for key, value in attributes.items():
+            if isinstance(value, list):  # onnx's helper would inspect each of a million items.
+                attribute = node.attribute.add(name=key, ints=value)
+                attribute.type = attribute.INTS
+            else:
+                value = numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
+                node.attribute.append(helper.make_attribute(key, value))
+        return node.output[0]
+
+    def cast(self, value: str, dtype: type) -> str:
+        return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def columns(self, value: str, positions: Any) -> str:
+        return self.op("Gather", value, np.asarray(positions, dtype=np.int64), axis=1)
+
+    def join(self, *values: str) -> str:
+        return values[0] if len(values) == 1 else self.op("Concat", *values, axis=1)
+
+    def dense(self, value: str, weights: np.ndarray, bias: np.ndarray) -> str:
+        return self.op("Add", self.op("MatMul", value, weights), bias.astype(weights.dtype))
+
+    def lookup(self, column: int, table: np.ndarray) -> str:
+        """The row of `table` for a categorical feature's code; the last row if it is missing."""
+        codes = self.columns(self.features, column)
+        known = self.op("Where", self.op("IsNaN", codes), np.float32(len(table) - 1), codes)
+        return self.op("Gather", table, self.cast(known, np.int64), axis=0)
+
+    def finish(self, output: str) -> bytes:
+        self._model.graph.output.append(_matrix(self.cast(output, np.float32), None))
+        return self._model.SerializeToString()
+
+    def _constant(self, value: np.ndarray | np.generic) -> str:
+        tensor = numpy_helper.from_array(np.asarray(value), self._name())
+        self._model.graph.initializer.append(tensor)
+        return tensor.name
+
+    def _name(self) -> str:
+        self._names += 1
+        return f"v{self._names}"
+
+
+def _matrix(name: str, width: int | None) -> Any:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, width])

@@ -1,0 +1,1 @@
+"""What a run tries: the default ensemble, our booster search, and the published methods."""

@@ -1,0 +1,92 @@
+"""The default run: our ensemble and, beside it, what simpler methods make of the same trials."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..learners.export import NO_LIMIT
+from ..learners.family import Configuration, Workload
+from ..options import SearchOptions
+from ..runtime.blend import Blend
+from ..search.loop import Search
+from ..selection.choice import CandidateSpec, Choice
+from ..selection.ensemble import regularised_ensemble
+from ..selection.pool import Pool, Rule
+from .member_search import ENSEMBLE, STAGE, MemberSearch
+from .method import Searched, untuned
+from .paper_blends import CONFIGURATIONS, PAPER_BLENDS
+from .portfolio import compact_portfolio, portfolio
+
+_BOOSTER_ROWS = {"flexible": "flexible", "traditional": "xgboost"}  # Candidates, and their family.
+
+
+def ensemble_only(search: Search, options: SearchOptions, workload: Workload) -> Searched:
+    members = MemberSearch(search, _first_configurations(search, workload), options.max_depth)
+
+    def reserve() -> float:
+        return search.finals_seconds(members.ensemble.trials) if members.ensemble else 0
+
+    search.run(STAGE, members, reserve=reserve)
+    return Searched(search, [ENSEMBLE])
+
+
+def ensemble_and_comparisons(
+    search: Search, options: SearchOptions, workload: Workload
+) -> Searched:
+    plain = untuned(max_depth=options.max_depth)
+    first = _first_configurations(search, workload)
+    # After one that can stop early, should the budget be too short; last, if it is known to be.
+    first.insert(len(first) if search.problem.sampled else 1, plain)
+    members = MemberSearch(search, first, options.max_depth)
+    search.run(STAGE, members, reserve=lambda: _reserve(search, members.ensemble, plain))
+
+    def tuned(name: str, family: str) -> CandidateSpec:
+        return CandidateSpec(name, lambda t: t.family == family and t.configuration != plain)
+
+    specs = [ENSEMBLE]
+    specs += [tuned(name, family) for name, family in _BOOSTER_ROWS.items()]
+    specs.append(CandidateSpec("untuned", lambda trial: trial.configuration == plain))
+    specs += [replace(spec, rule=partial(from_shortlist, spec.rule)) for spec in PAPER_BLENDS]
+    return Searched(search, specs)
+
+
+def shortlist(pool: Pool, draw: int) -> np.ndarray:
+    """The trials from which a default run makes the paper's blends.
+
+    A family that earns no weight in the ensemble is not worth a final fit. These blends' weights
+    are not regularised, so as in the paper they choose among a few trials of each family.
+    """
+    weights = pool.choose(regularised_ensemble, draw).weights
+    families = {*_BOOSTER_ROWS.values(), *pool.families[np.flatnonzero(weights)]}
+    firsts = [np.flatnonzero(pool.families == family)[:CONFIGURATIONS] for family in families]
+    return np.sort(np.concatenate(firsts))
+
+
+def from_shortlist(rule: Rule, pool: Pool, draw: int) -> Blend:
+    """Each resample has its own shortlist, or the score would be flattered by the table's."""
+    members = shortlist(pool, draw)
+    blend = rule(*pool.narrowed(members, draw))
+    return replace(blend, weights=pool.spread(members, blend.weights))
+
+
+def _first_configurations(search: Search, workload: Workload) -> list[Configuration]:
+    families = search.families.values()
+    first, *others = portfolio(families, workload, search.problem.sampled)
+    compact = compact_portfolio(families, workload) if search.limit != NO_LIMIT else []
+    return [first, *compact, *others]
+
+
+def _reserve(search: Search, ensemble: Choice | None, plain: Configuration) -> float:
+    """The seconds for the ensemble's final fits, and for those that only comparisons need."""
+    if ensemble is None:
+        return 0
+    trials = ensemble.pool.trials
+    compared = [trial for trial in trials if trial.configuration == plain]
+    for family in set(ensemble.pool.families[shortlist(ensemble.pool, 0)]):
+        own = [trial for trial in trials if trial.family == family]
+        compared.append(min(own, key=lambda trial: trial.loss))
+    return search.budget.with_comparisons(
+        essential_seconds=search.finals_seconds(ensemble.trials),
+        all_seconds=search.finals_seconds([*ensemble.trials, *compared]),
+    )

@@ -1,0 +1,34 @@
+"""The configurations that a default run tries first, gathered from the families."""
+
+from collections.abc import Iterable
+
+from ..learners.family import Configuration, Family, Workload
+
+# These learn much from all the rows of a sample, and finish in a time that can be foreseen.
+_STEADY_ON_SAMPLES = ("linear", "network")
+
+
+def portfolio(
+    families: Iterable[Family], workload: Workload, is_sampled: bool = False
+) -> list[Configuration]:
+    """In order of gain per second."""
+    ranked = [
+        (rank, Configuration(family.name, params))
+        for family in families
+        for rank, params in family.first_configurations(workload).items()
+    ]
+    ranked.sort(key=lambda entry: entry[0])
+    configurations = [configuration for _, configuration in ranked]
+    if is_sampled:  # Then one booster trained well beats several cut short.
+        first, *others = configurations
+        others.sort(key=lambda configuration: configuration.family not in _STEADY_ON_SAMPLES)
+        return [first, *others]
+    return configurations
+
+
+def compact_portfolio(families: Iterable[Family], workload: Workload) -> list[Configuration]:
+    return [
+        Configuration(family.name, params)
+        for family in families
+        for params in family.compact_configurations(workload)
+    ]

@@ -1,0 +1,103 @@
+"""Encoded rows, as learners see them."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..runtime.encoding import Target
+from .losses import Loss
+
+T = TypeVar("T")
+# What one set of rows may keep of the matrices derived from it, counted in cells of the original.
+CACHED_CELLS = 30_000_000
+MOST_CACHED = 32  # About the number of views and binnings that a default search asks for.
+
+
+@dataclass(frozen=True)
+class DistillationSet:
+    """Made-up rows, and what a teacher predicts for them."""
+
+    features: np.ndarray
+    outputs: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    features: np.ndarray
+    y: np.ndarray  # Class indices, or the standardised target.
+    weights: np.ndarray  # Positive, with a mean near one.
+    levels: tuple[int, ...]  # Per feature; zero for a number.
+    target: Target
+    loss: Loss
+    distillation_set: DistillationSet | None = None
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_cache": {}}  # The libraries' matrices cannot leave their process.
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.levels)
+
+    @property
+    def classes(self) -> int:
+        """Zero for regression."""
+        return len(self.target.classes)
+
+    @property
+    def sample_weight(self) -> np.ndarray | None:
+        """None where all are equal, which lets libraries take their faster path."""
+        return self.weights if np.ptp(self.weights) else None
+
+    @property
+    def perfect_outputs(self) -> np.ndarray:
+        return self.loss.perfect_outputs(self.y)
+
+    @property
+    def margin_targets(self) -> np.ndarray:
+        """The perfect output for each margin: with two classes, only the second's."""
+        return self.perfect_outputs[:, -self.loss.margin_count :]
+
+    @property
+    def prior(self) -> np.ndarray:
+        """The best output without features."""
+        return self.loss.best_constant(self.y, self.weights)
+
+    @property
+    def prior_margins(self) -> np.ndarray:
+        return self.loss.link.margins(self.prior)
+
+    def take(
+        self, positions: np.ndarray, distillation_set: DistillationSet | None = None
+    ) -> "Rows":
+        return replace(
+            self,
+            features=self.features[positions],
+            y=self.y[positions],
+            weights=self.weights[positions],
+            distillation_set=distillation_set,
+        )
+
+    def sample(self, count: int, seed: int = 0) -> "Rows":
+        if count >= len(self):
+            return self
+        drawn = np.random.default_rng(seed).choice(len(self), count, replace=False)
+        return self.take(np.sort(drawn))
+
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Something derived from these rows, kept for later trials; the stalest goes first."""
+        value = self._cache.pop(key) if key in self._cache else make()
+        self._cache[key] = value
+        places = np.clip(CACHED_CELLS // self.features.size, 1, MOST_CACHED)
+        while len(self._cache) > places:
+            del self._cache[next(iter(self._cache))]
+        return value
+
+    def clear_cache(self) -> None:
+        """Views refer back to their rows, so without this only the garbage collector frees them."""
+        self._cache.clear()

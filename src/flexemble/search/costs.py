@@ -1,0 +1,83 @@
+"""The cost model: how many seconds of one core each piece of work will take.
+
+Before any trial, that is guessed from the table's shape, so that no clock decides what is tried.
+Afterwards it is scaled from the trials' own times. The constants are from two cores of a server.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..problem.problem import Problem
+from ..problem.rows import Rows
+from .trial import Trial
+
+ROW_OVERHEAD_FEATURES = 8  # What a row costs whatever its width, counted in features.
+FIT_SECONDS = 0.1
+FIT_CELL_SECONDS = 1.2e-6
+TREE_SECONDS = 1e-3
+TREE_CELL_SECONDS = 2.5e-8
+EXPORT_SECONDS = 0.12  # To write a member as ONNX and check it.
+REFIT_MARGIN = 1.15  # A final fit has more rounds too.
+RECENT_TRIALS = 40
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows: int
+    features: int
+    margins: int = 1
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Shape":
+        return cls(len(rows), rows.feature_count, rows.loss.margin_count)
+
+    def cells(self, rows: int) -> int:
+        return rows * (self.features + ROW_OVERHEAD_FEATURES)
+
+
+def boosting_seconds(shape: Shape) -> float:
+    """A typical booster's fit on all rows. With more classes, each needs fewer rounds."""
+    return shape.margins**0.5 * (FIT_SECONDS + FIT_CELL_SECONDS * shape.cells(shape.rows))
+
+
+def teacher_seconds(shape: Shape) -> float:
+    """What a teacher needs to pay. The more real rows there are, the better it must be."""
+    return (3 + shape.rows / 1500) * boosting_seconds(shape)
+
+
+def growth_seconds(problem: Problem, rounds: int, extra_rows: int = 0) -> float:
+    """To grow a booster of fixed size once on every fold."""
+    shape = Shape.of(problem.rows)
+    per_tree = sum(
+        TREE_SECONDS + TREE_CELL_SECONDS * shape.cells(len(fold.train) + extra_rows)
+        for fold in problem.folds
+    )
+    return rounds * shape.margins * per_tree
+
+
+def usual_trial_seconds(finished: Sequence[Trial], family: str) -> float:
+    """Lately, for this family; for one not yet tried, a cautious guess from the others."""
+    recent = finished[-RECENT_TRIALS:]
+    if own := [trial.seconds for trial in recent if trial.family == family]:
+        return float(np.median(own))
+    return float(np.quantile([trial.seconds for trial in recent] or [0], 0.75))
+
+
+def refit_ratio(problem: Problem, most_rows: float = np.inf) -> float:
+    """Of a final fit's time to its trial's, for a learner that takes at most so many rows."""
+    rows_in_trial = sum(min(len(fold.train), most_rows) for fold in problem.folds)
+    return REFIT_MARGIN * min(len(problem.rows), most_rows) / rows_in_trial
+
+
+def refit_seconds(problem: Problem, trial: Trial) -> float:
+    ratio = refit_ratio(problem, trial.params.get("rows", np.inf))
+    return trial.seconds * trial.scores.useful_share * ratio
+
+
+def finals_seconds(problem: Problem, trials: Iterable[Trial], workers: int) -> float:
+    """Until so many workers have fitted these trials on every row, and saved them."""
+    distinct = {trial.number: trial for trial in trials}.values()
+    each = [refit_seconds(problem, trial) + EXPORT_SECONDS for trial in distinct]
+    return max([*each, sum(each) / workers])

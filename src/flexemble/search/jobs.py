@@ -1,0 +1,83 @@
+"""What workers run: a trial on the folds, and a final fit on every row."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from ..learners.export import NO_LIMIT, Footprint, export, measure
+from ..learners.family import Family
+from ..learners.fit import Fit, Params, Resources, geometric_checkpoints
+from ..problem.problem import Problem
+from ..runtime.member import Predictor
+from .clock import Deadline, Stopwatch
+from .scoring import cross_validate
+from .trial import Grant, Proposal, Scores
+
+# A booster that is left rough would belie its score, so refining may go this far over its time.
+REFINING_OVERTIME = 1.5
+
+
+class TrialResult(NamedTuple):
+    scores: Scores
+    footprint: Footprint | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Final:
+    """A trial's configuration, fitted on every row."""
+
+    member: Predictor
+    footprint: Footprint
+    rounds: int
+
+
+def run_trial(
+    problem: Problem, family: Family, proposal: Proposal, grant: Grant, limit: Footprint
+) -> TrialResult:
+    stopwatch = Stopwatch()
+    largest: Footprint | None = None  # Within the limit; or the first, if even that is over.
+
+    def admit(fit: Fit) -> bool:
+        nonlocal largest
+        if limit == NO_LIMIT:
+            return True
+        measured = measure(fit.unsaved() or export(fit), fit.rows.features)
+        # The final fit's extra rows grow more leaves.
+        expected = Footprint(measured.size * problem.growth**0.5, measured.latency_ms)
+        if expected.within(limit) or largest is None:
+            largest = expected
+        return expected.within(limit)
+
+    params = proposal.configuration.params
+    with _threads(grant.threads):
+        scores = cross_validate(problem, family, params, grant, proposal.rival, admit)
+    return TrialResult(scores, largest, stopwatch.elapsed)
+
+
+def fit_finally(
+    problem: Problem, family: Family, params: Params, rounds: int, grant: Grant
+) -> Final:
+    """A learner that grows by rounds stops early if time runs out."""
+    deadline = Deadline(grant.seconds)
+    overtime = Deadline(REFINING_OVERTIME * grant.seconds)
+    if problem.sampled:
+        problem.forget_splits()
+    with _threads(grant.threads):
+        resources = Resources(problem.seed, grant.threads, overtime.has_passed)
+        fit = family.start(params, problem.rows, resources)
+        checkpoints = fit.checkpoints
+        if fit.stops_early:
+            first = min(checkpoints[0], rounds)
+            checkpoints = geometric_checkpoints(first, rounds, fit.checkpoint_ratio)
+        for grown in deadline.affordable_rounds(checkpoints):
+            fit.grow(grown)
+    member = fit.unsaved() or export(fit)
+    return Final(member, measure(member, problem.rows.features), grown)
+
+
+def _threads(count: int) -> AbstractContextManager:
+    """Libraries take no more threads than OpenMP's and BLAS's own setting: in a worker, one."""
+    return threadpool_limits(count) if count > 1 else nullcontext()

@@ -1,0 +1,139 @@
+"""Out-of-fold predictions: the one way in which any configuration is scored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..learners.family import Family
+from ..learners.fit import Fit, Params, Resources
+from ..problem.problem import Problem
+from .clock import Deadline
+from .trial import Grant, Scores
+
+# The share of the loss that a checkpoint must gain: a little, and more for each tree that it adds,
+# since trees cost time in training and in every prediction.
+LEAST_GAIN = 3e-4
+LEAST_GAIN_PER_TREE = 2e-5
+MOST_REQUIRED_GAIN = 0.03
+UNLIMITED = Grant()
+
+
+def cross_validate(
+    problem: Problem,
+    family: Family,
+    params: Params,
+    grant: Grant = UNLIMITED,
+    rival: Sequence[float] = (),
+    admit: Callable[[Fit], bool] = lambda fit: True,
+) -> Scores:
+    """Score a configuration, giving up when its time is up or it trails `rival`'s fold losses.
+
+    `admit` is shown the first fold's model as it grows, and stops the growth by refusing it.
+    """
+    deadline = Deadline(grant.seconds)
+    resources = Resources(problem.seed, grant.threads)
+    fits = [family.start(params, train, resources) for train, _ in problem.splits]
+    if fits[0].stops_early:
+        return _grow_in_step(problem, fits, deadline, admit)
+
+    rounds = fits[0].checkpoints[0]
+    parts: list[np.ndarray] = []
+    for _, valid in problem.splits:
+        fit = fits.pop(0)  # So that each is freed before the next is grown.
+        fit.grow(rounds)
+        if not parts:
+            admit(fit)
+        parts.append(fit.predict(valid))
+        if not fits:
+            break
+        if not grant.must_finish and deadline.will_be_missed(len(parts) / len(problem.folds)):
+            return Scores()
+        if rival and (dropped := _if_trailing(problem, np.concatenate(parts), rival)):
+            return dropped
+    return _complete(problem, np.concatenate(parts), rounds)
+
+
+def _if_trailing(problem: Problem, outputs: np.ndarray, rival: Sequence[float]) -> Scores | None:
+    losses = problem.fold_losses(outputs)
+    ratio = sum(losses) / max(sum(rival[: len(losses)]), 1e-12)
+    # The lead that later folds could still overturn shrinks as more rows are scored.
+    if ratio > 1 + 2 / np.sqrt(len(outputs)):
+        return Scores(ratio * float(np.mean(rival)), losses)
+    return None
+
+
+class _EarlyStopping:
+    """Stops each block of scored rows where the *other* rows say that it should.
+
+    Stopping on a fold's own rows would flatter its score. A block is a fold, or half of a lone one.
+    Each has a judge, a weighting of all rows but its own. The final fit's judge sees all.
+    """
+
+    def __init__(self, problem: Problem, patience: int) -> None:
+        self._problem = problem
+        self._patience = patience
+        self._blocks = problem.fold_slices
+        if len(self._blocks) == 1:
+            middle = len(problem.scored) // 2
+            self._blocks = [slice(0, middle), slice(middle, None)]
+        self._judges = np.tile(problem.scored.weights, (len(self._blocks) + 1, 1))
+        for judge, block in zip(self._judges, self._blocks, strict=False):
+            judge[block] = 0
+        self._best_losses = np.full(len(self._judges), np.inf)
+        self._misses = np.zeros(len(self._judges))
+        self.outputs = np.empty(0)  # Each block's, from the round at which it stopped.
+        self.grown_rounds = 0
+        self.best_rounds = 0
+
+    @property
+    def has_stopped(self) -> bool:
+        return bool(self._misses.min() >= self._patience)
+
+    def judge(self, rounds: int, outputs: np.ndarray) -> None:
+        scored = self._problem.scored
+        added_trees = (rounds - self.grown_rounds) * scored.loss.margin_count
+        required = min(LEAST_GAIN + LEAST_GAIN_PER_TREE * added_trees, MOST_REQUIRED_GAIN)
+        losses = self._problem.smooth_metric.losses(scored.y, outputs, self._judges)
+        gained = (losses < self._best_losses * (1 - required)) & (self._misses < self._patience)
+        self._best_losses = np.where(gained, losses, self._best_losses)
+        self._misses = np.where(gained, 0, self._misses + 1)
+        if not self.grown_rounds:
+            self.outputs = outputs
+        for has_gained, block in zip(gained, self._blocks, strict=False):
+            if has_gained:
+                self.outputs[block] = outputs[block]
+        if gained[-1]:
+            self.best_rounds = rounds
+        self.grown_rounds = rounds
+
+
+def _grow_in_step(
+    problem: Problem, fits: list[Fit], deadline: Deadline, admit: Callable[[Fit], bool]
+) -> Scores:
+    first = fits[0]
+    stopping = _EarlyStopping(problem, first.patience)
+    ran_out_of_time = False
+    for rounds in deadline.affordable_rounds(first.checkpoints):
+        for fit in fits:
+            fit.grow(rounds)
+        if not admit(first) and stopping.grown_rounds:
+            break
+        parts = [fit.predict(valid) for fit, (_, valid) in zip(fits, problem.splits, strict=True)]
+        stopping.judge(rounds, np.concatenate(parts))
+        if stopping.has_stopped:
+            break
+    else:
+        ran_out_of_time = stopping.grown_rounds < first.checkpoints[-1]
+    return replace(
+        _complete(problem, stopping.outputs, stopping.best_rounds),
+        useful_share=stopping.best_rounds / stopping.grown_rounds,
+        unfinished=ran_out_of_time and stopping.best_rounds == stopping.grown_rounds,
+    )
+
+
+def _complete(problem: Problem, outputs: np.ndarray, rounds: int) -> Scores:
+    outputs = outputs.astype(np.float32)
+    if not np.isfinite(outputs).all():
+        raise ArithmeticError("its predictions are not finite")
+    return Scores(problem.loss(outputs), problem.fold_losses(outputs), outputs, rounds)

@@ -1,0 +1,1 @@
+"""From scored trials to finished models: weights, honest scores, final fits and the winner."""

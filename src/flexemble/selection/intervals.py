@@ -1,0 +1,82 @@
+"""Calibrating prediction intervals on out-of-fold errors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..learners.export import export
+from ..learners.families.xgboost import XGBoost
+from ..learners.fit import Resources
+from ..problem.losses import SquaredError
+from ..problem.problem import Problem
+from ..problem.rows import Rows
+from ..runtime.encoding import Target
+from ..runtime.interval import Interval, expected_errors, spread_inputs
+from ..runtime.member import Member
+
+# Finest where users ask.
+COVERAGES = (
+    *np.round(np.arange(0.05, 0.79, 0.05), 2),
+    *np.round(np.arange(0.8, 0.995, 0.01), 2),
+    0.995,
+    0.999,
+)
+LEAST_SPREAD_ROWS = 100  # With fewer, where errors are large cannot be told from luck.
+MOST_SPREAD_ROWS = 10_000
+CROSS_FIT_PARTS = 3
+_SPREAD_BOOSTER = {
+    "trees": 14,
+    "max_depth": 3,
+    "learning_rate": 0.25,
+    "max_bin": 32,
+    "subsample": 0.8,
+}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A small model of the error's size. Without one, intervals have one width."""
+
+    member: Member | None = None
+    expected: np.ndarray | float = 1.0  # For the scored rows, each from a fit without that row.
+
+
+def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
+    scored = problem.scored
+    errors = np.abs(scored.y - outputs[:, 0])
+    errors = np.minimum(errors, np.quantile(errors, 0.99))  # Or a few outliers would get the trees.
+    inputs = spread_inputs(scored.features, outputs)
+    rows = Rows(
+        features=inputs,
+        y=errors / (errors.mean() or 1),
+        weights=scored.weights,
+        levels=(0,) * inputs.shape[1],  # Splits on sets of levels would make it large.
+        target=Target("error"),
+        loss=SquaredError(),
+    )
+    params = {**_SPREAD_BOOSTER, "min_child_weight": max(20, len(rows) // 200)}
+
+    def fitted_on(rows: Rows) -> Member:
+        fit = XGBoost().start(params, rows.sample(MOST_SPREAD_ROWS), Resources(problem.seed))
+        fit.grow(fit.checkpoints[0])
+        return replace(export(fit), booster=None)
+
+    parts = problem.clusters[problem.scored_positions] % CROSS_FIT_PARTS
+    expected = np.ones(len(rows))
+    for part in np.unique(parts):
+        held = parts == part
+        if not held.all():
+            member = fitted_on(rows.take(np.flatnonzero(~held)))
+            expected[held] = expected_errors(member, scored.features[held], outputs[held])
+    return Spread(fitted_on(rows), expected)
+
+
+def calibrate(errors: np.ndarray, spread: Spread) -> Interval:
+    """Split conformal quantiles: the ⌈(n + 1) × coverage⌉-th smallest of n scaled errors."""
+    ratios = np.sort(np.abs(errors) / spread.expected)
+    quantiles = {}
+    for coverage in COVERAGES:
+        rank = int(np.ceil((len(ratios) + 1) * coverage - 1e-9))
+        if rank <= len(ratios):
+            quantiles[float(coverage)] = float(f"{ratios[rank - 1]:.5g}")
+    return Interval(spread.member, tuple(quantiles), tuple(quantiles.values()))

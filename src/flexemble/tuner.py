@@ -1,0 +1,183 @@
+"""From a table to ranked candidates, with no tracking. `train` and the estimators both use it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from .learners.custom import custom_families
+from .learners.export import Footprint
+from .learners.families import built_in_families
+from .learners.family import Family, Workload
+from .learners.fit import Params
+from .methods.booster import flexible_booster, given_schedule
+from .methods.booster_space import PUBLISHED_METHODS, booster_space
+from .methods.default import ensemble_and_comparisons, ensemble_only
+from .methods.method import Method
+from .methods.paper import paper_method
+from .methods.paper_learners import PAPER_FAMILIES
+from .methods.thesis import thesis_method
+from .options import SearchOptions
+from .problem.metrics import find_metric
+from .problem.validation import Validation, table_rows, validate
+from .search.budget import Budget
+from .search.clock import Stopwatch
+from .search.costs import Shape
+from .search.device import require_device
+from .search.history import History
+from .search.journal import Journal
+from .search.loop import Search
+from .search.machine import start_workers, usable_workers
+from .search.progress import Progress
+from .search.trial import Trial
+from .selection.leaderboard import Leaderboard
+from .selection.limits import member_limit
+from .selection.records import Outcome, TrialRecord
+from .selection.winner import rank
+from .tables import TrainingTable
+
+
+class Tuner:
+    """Entering starts the clock and the workers, whose imports then overlap reading the table.
+
+    `standalone` is for the scikit-learn estimators: no progress bar, no need to save members, and
+    no worker process for a single job.
+    """
+
+    def __init__(self, options: SearchOptions, standalone: bool = False) -> None:
+        self.options = options
+        self._standalone = standalone
+        self._checked: TrainingTable | None = None
+
+    def __enter__(self) -> Self:
+        self._stopwatch = Stopwatch()
+        self._workers = start_workers(self.options, inline=self._standalone)
+        # The workers have the cores, so idle BLAS threads here would only spin against them.
+        self._threads = threadpool_limits(1, "blas")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+        self._threads.restore_original_limits()
+
+    @property
+    def elapsed(self) -> float:
+        return self._stopwatch.elapsed
+
+    def check(self, table: TrainingTable) -> None:
+        """Refuse whatever can be refused before the first trial."""
+        options = self.options
+        self._families = self._find_families(table)
+        self._workers.keep(options.jobs or usable_workers(table.features.nbytes))
+        self._budget = Budget(
+            seconds=options.seconds,
+            trials=options.trials,
+            workers=self._workers.count,
+            shares_cores=not options.scheduler,
+            trial_timeout=options.trial_timeout,
+            stopwatch=self._stopwatch,
+        )
+        self._validation, self._workload = self._plan(table, self._budget)
+        booster_space(options, self._workload.rows)
+        if options.device != "cpu":
+            require_device(self._workers, options.device, self._validation.problem)
+        self._checked = table
+
+    def fit(
+        self,
+        table: TrainingTable,
+        journal: Path | None = None,
+        on_trial: Callable[[TrialRecord], None] = lambda record: None,
+        reserve: float = 0.0,
+        schedule: Params | None = None,
+    ) -> Outcome:
+        """Search, leaving `reserve` seconds of the budget unspent; or fit only `schedule`."""
+        if self._checked is not table:
+            self.check(table)
+        options = self.options
+        budget = replace(self._budget, closing_seconds=reserve)
+        validation = self._validation
+        workload = self._workload
+        log = Journal(journal) if journal else None
+        earlier = log.read() if log else []
+        if log:
+            budget = _resumed(budget, log, earlier)
+        if budget.effort != self._budget.effort:
+            validation, workload = self._plan(table, budget)
+        problem = validation.problem
+        limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
+
+        with Progress(problem, budget, show=not self._standalone) as progress:
+
+            def report(trial: Trial) -> None:
+                progress.add(trial)
+                on_trial(TrialRecord.of(trial, problem))
+
+            search = Search(
+                problem=problem,
+                workers=self._workers,
+                families=self._families,
+                budget=budget,
+                limit=member_limit(limit, table.schema, table.target),
+                history=History(earlier, log, report),
+            )
+            searched = _method(options, schedule)(search, options, workload)
+            progress.finishing()
+            candidates = Leaderboard(searched.search, table.schema, limit).build(searched.specs)
+
+        wanted = None if options.method == "auto" else options.method
+        trials = sorted(search.history.trials(), key=lambda trial: trial.number)
+        return Outcome(
+            candidates=tuple(rank(candidates, problem.metric, limit, wanted)),
+            trials=tuple(TrialRecord.of(trial, problem) for trial in trials),
+            metric=problem.metric,
+            baseline_score=problem.score(problem.baseline_loss),
+            scored_rows=problem.scored_positions,
+            validation=validation.description,
+            interrupted=searched.search.interrupted,
+        )
+
+    def _find_families(self, table: TrainingTable) -> dict[str, Family]:
+        options = self.options
+        custom = custom_families(options.members, table.target.task, not self._standalone)
+        return {
+            **built_in_families(options.device),
+            **PAPER_FAMILIES,
+            **{family.name: family for family in custom},
+        }
+
+    def _plan(self, table: TrainingTable, budget: Budget) -> tuple[Validation, Workload]:
+        options = self.options
+        metric = find_metric(options.metric, table.target)
+        shape = Shape.of(table_rows(table, metric))
+        sizing = budget.size(shape, options.folds, options.wants_booster)
+        validation = validate(table, metric, sizing.folds, options.seed)
+        if sizing.training_rows:
+            validation = validation.sampled(sizing.training_rows)
+        return validation, Workload(validation.problem.rows, sizing.rate_multiplier)
+
+
+def _method(options: SearchOptions, schedule: Params | None) -> Method:
+    if schedule:
+        return partial(given_schedule, schedule)
+    if options.method in PUBLISHED_METHODS:
+        return thesis_method
+    if options.wants_booster:
+        return flexible_booster
+    if options.method in ("cowe", "cowe-ith"):
+        return paper_method
+    return ensemble_only if options.method == "ensemble" else ensemble_and_comparisons
+
+
+def _resumed(budget: Budget, journal: Journal, earlier: list[Trial]) -> Budget:
+    """A resumed run keeps its first size, and its clock goes on from its last trial."""
+    elapsed = max([budget.elapsed, *(trial.finished_at for trial in earlier)])
+    return replace(
+        budget,
+        stopwatch=Stopwatch(elapsed),
+        effort_of_first_attempt=journal.remember("effort", budget.effort),
+    )
