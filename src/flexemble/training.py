@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .errors import UserError
 from .fitting import Fitter
 from .options import Options
@@ -24,8 +26,9 @@ from .runtime.encoding import Target
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
-from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
-from .tracking.pairing import MOST_ROWS
+from .tracking.evidence import Terms, save_evidence
+from .tracking.known_rows import KnownRows, digest_rows
+from .tracking.pairing import MOST_ROWS, Challenger
 from .tracking.promotion import judge
 from .tracking.signals import undisturbed
 from .tracking.workfolder import WorkFolder, prepare_work_root
@@ -38,6 +41,7 @@ __all__ = ["Result", "train"]
 
 # What follows the search, for the time budget. All are typical figures for a default ensemble.
 _LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.7, 1.0, 0.2, 5e-5
+_RECOGNISING_SECONDS = 1e-6  # To look one row up among the champion's.
 _BULK_SPEED_UP = 8  # Of a row among many, over a row alone.
 
 
@@ -70,8 +74,8 @@ def run_training(
             resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
-        hashes = RowHashes.of(table.features, table)
-        training = _Training(options, fitter, spent, table, test, hashes, list(table.notes))
+        digests = digest_rows(table.features)
+        training = _Training(options, fitter, spent, table, test, digests, list(table.notes))
         return training.run(adopt_run)
 
 
@@ -95,7 +99,7 @@ class _Training:
     spent: float
     table: TrainingTable
     test: TrainingTable | None
-    hashes: RowHashes
+    digests: np.ndarray
     notes: list[str]
 
     @property
@@ -198,15 +202,18 @@ class _Training:
             predicted = 2 * min(tested, MOST_ROWS) or min(new_rows, MOST_ROWS)
             row_seconds = float(tags.get(keys.LATENCY_MS, 0)) / 1000 / _BULK_SPEED_UP
             seconds += _CHAMPION_SECONDS + predicted * row_seconds
+            seconds += (len(self.table.y) + tested) * _RECOGNISING_SECONDS
         return seconds
 
-    def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Contender]:
+    def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Challenger]:
         """Put all that is to be logged on disk first, where no outage can lose it."""
         options, table, best = self.options, self.table, outcome.best
         work.clear_results()
         layout.save_candidates(work.artifacts / keys.CANDIDATES, outcome)
         terms = Terms.of(options, table, outcome)
-        save_evidence(work.artifacts / keys.EVIDENCE, terms, self.hashes, outcome)
+        held_out = {candidate.name: candidate.held_out for candidate in outcome.candidates}
+        known = KnownRows.of(self.digests, table.times, outcome.scored_rows, held_out)
+        save_evidence(work.artifacts / keys.EVIDENCE, terms, known)
 
         findings = Findings.of(outcome, table, self.test)
         lead = (best.score - outcome.baseline_score) * (
@@ -221,18 +228,18 @@ class _Training:
         layout.save_results(
             work, options, table, outcome, findings.test_scores, tables, findings.progress
         )
-        return findings, Contender(
-            best.model, terms, self.hashes, outcome.scored_rows, best.held_out
+        return findings, Challenger(
+            best.model, terms, table, self.digests, outcome.scored_rows, best.held_out
         )
 
     def _register(
-        self, client: "MlflowClient", winner: "Run", challenger: Contender
+        self, client: "MlflowClient", winner: "Run", challenger: Challenger
     ) -> "Registration | None":
         from .tracking.registry import register
 
         if not self.options.registers:
             return None
-        against = partial(judge, challenger=challenger, table=self.table, test=self.test)
+        against = partial(judge, challenger=challenger, test=self.test)
         registration = register(
             client, self.name, challenger.model, winner, against if self.options.promote else None
         )

@@ -1,6 +1,7 @@
 """What earlier releases stored must still load, predict, be challenged and resume."""
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -11,6 +12,9 @@ import pandas as pd
 import pytest
 
 import flexemble
+from flexemble.cli import main
+from flexemble.tracking.evidence import load_evidence
+from flexemble.tracking.known_rows import digest_rows
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 MODELS = ["blend", "booster", "classifier", "dated", "grouped"]
@@ -57,6 +61,29 @@ def test_a_registered_model_predicts_as_it_did(project, name):
     assert_same(mlflow.pyfunc.load_model(f"models:/{name}/1").predict(rows), expected)
 
 
+def evidence_of(name):
+    client = mlflow.MlflowClient()
+    run_id = client.get_model_version(name, "1").run_id
+    [folder] = Path("mlruns").glob(f"*/{run_id}/artifacts/evidence")
+    return folder
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_training_row_finds_the_prediction_that_was_stored_for_it(project, name):
+    folder, table = evidence_of(name), pd.read_csv("flats.csv")
+    with np.load(folder / "rows.npz") as stored:
+        scored = stored["scored"]
+    digests = digest_rows(flexemble.load(f"{name}/1").encode(table))
+
+    _, known = load_evidence(folder)
+    entries = known.find_held_out(digests, None)
+
+    assert known.has(digests).all()
+    assert set(np.flatnonzero(entries >= 0)) == set(scored)
+    for path in folder.glob("*.npy"):
+        np.testing.assert_array_equal(known.held_out[path.stem][entries[scored]], np.load(path))
+
+
 @pytest.mark.parametrize(
     ("name", "validation"),
     [("booster", {}), ("dated", {"time": "listed"}), ("grouped", {"group": "agent"})],
@@ -91,3 +118,40 @@ def test_an_interrupted_run_resumes_and_repeats_no_trial(project, name):
     seconds = pd.read_json(logged, orient="split").set_index("number")["seconds"]
     assert dict(seconds[list(finished)]) == pytest.approx(finished)
     assert len(seconds) <= len(finished) + 3
+
+
+def recover_prices(folder, input_hashes):
+    """Try every price, to the cent, against every hash in the evidence."""
+    with np.load(folder / "rows.npz") as stored:
+        hashes = np.concatenate([a for a in stored.values() if a.dtype == np.uint64])
+    prices = np.arange(100_000) / 100
+    recovered = []
+    for row in input_hashes:
+        guesses = pd.util.hash_pandas_object(pd.DataFrame({0: row, 1: prices}), index=False)
+        recovered += list(prices[np.isin(guesses, hashes)])
+    return recovered
+
+
+def test_scrubbing_hides_the_targets_and_promotion_goes_on(project, capsys):
+    client, folder = mlflow.MlflowClient(), evidence_of("blend")
+    with np.load(folder / "rows.npz") as stored:
+        input_hashes = stored["inputs"][:5]
+    flats = pd.read_csv("flats.csv")
+    assert recover_prices(folder, input_hashes) == list(flats["price"][:5])
+    unfinished = Path("home/runs/unfinished")
+    shutil.copytree(folder, unfinished / "artifacts/evidence")
+    (unfinished / "start.json").write_text("{}")
+    client.delete_experiment(client.get_experiment_by_name("classifier").experiment_id)
+
+    assert main(["scrub"]) == main(["scrub"]) == 0
+
+    assert re.findall(r"\d+", capsys.readouterr().out) == ["6", "0"]
+    assert recover_prices(folder, input_hashes) == []
+    for evidence in Path().rglob("evidence"):
+        assert {path.name for path in evidence.iterdir()} == {"terms.json", "rows.npz"}
+        with np.load(evidence / "rows.npz") as stored:
+            assert not {"inputs", "whole", "groups"} & set(stored)
+    options = {"drop": "grade", "method": "traditional", "max_depth": 3, "folds": 3, "jobs": 1}
+    ranges = {"learning_rate": (0.0001, 0.0002)}
+    poor = flexemble.train(flats, "price", name="blend", trials=2, ranges=ranges, **options)
+    assert "same 300 held-out rows" in poor.reason and "worse" in poor.reason

@@ -17,8 +17,9 @@ from flexemble.problem.metrics import METRICS
 from flexemble.runtime.blend import Blend
 from flexemble.runtime.model import Model
 from flexemble.tables import load_test_table, load_training_table
-from flexemble.tracking.evidence import LIMITS, Contender, RowHashes, Terms
-from flexemble.tracking.pairing import Pairs, pair_on_table
+from flexemble.tracking.evidence import LIMITS, Terms
+from flexemble.tracking.known_rows import KnownRows, digest_rows
+from flexemble.tracking.pairing import Challenger, Champion, PairedPredictions, pair_on_table
 from flexemble.tracking.promotion import judge
 
 GOOD, GUESS = LinearRegression, DummyRegressor
@@ -48,7 +49,7 @@ class Fitted:
 
 
 def contend(learner, frame, seed=0, folds=5, terms=None, **options):
-    """A contender as training makes one, and its table."""
+    """A challenger, as training makes one."""
     table = load_training_table(frame, TableOptions(**{"target": "y", **options}))
 
     def fit(chosen):
@@ -70,20 +71,27 @@ def contend(learner, frame, seed=0, folds=5, terms=None, **options):
         group=options.get("group"),
         latest_time=None if table.times is None else table.times.max(),
         training_share=1 - 1 / folds,
-        recipe=None,
+        search_digest=None,
     )
     scored = np.flatnonzero(fold >= 0)
-    hashes = RowHashes.of(table.features, table)
-    contender = Contender(
-        fit(slice(None)), replace(usual, **terms or {}), hashes, scored, held_out[scored]
-    )
-    return contender, table
+    terms = replace(usual, **terms or {})
+    digests = digest_rows(table.features)
+    return Challenger(fit(slice(None)), terms, table, digests, scored, held_out[scored])
+
+
+def as_champion(side):
+    """With only what its run would keep."""
+    known = KnownRows.of(side.digests, side.table.times, side.scored_rows, {"only": side.held_out})
+    return Champion(side.model, side.terms, known, "only")
+
+
+def pair(champion, challenger):
+    return pair_on_table(as_champion(champion), challenger)
 
 
 def verdict(champion, challenger, test=None):
-    table = challenger[1]
-    test = None if test is None else load_test_table(test, table)
-    return judge(champion[0], challenger[0], table, test)
+    test = None if test is None else load_test_table(test, challenger.table)
+    return judge(as_champion(champion), challenger, test)
 
 
 def test_a_better_model_is_promoted_and_a_worse_one_is_not():
@@ -94,7 +102,7 @@ def test_a_better_model_is_promoted_and_a_worse_one_is_not():
 
 
 def test_reseeding_is_never_promoted_even_if_it_got_lucky():
-    same = {"recipe": "same"}
+    same = {"search_digest": "same"}
     result = verdict(contend(GUESS, rows(), terms=same), contend(GOOD, rows(), terms=same))
     assert not result.promoted
     assert "seed" in result.reason
@@ -137,9 +145,9 @@ def test_a_champion_gets_no_credit_for_rows_it_memorised(change):
 
 
 def test_seen_rows_use_stored_predictions_and_new_rows_the_champion_itself():
-    champion, _ = contend(memoriser, rows())
+    champion = contend(memoriser, rows())
     new = rows(30, seed=1)
-    pairs = pair_on_table(champion, *contend(GOOD, pd.concat([new, rows()], ignore_index=True)))
+    pairs = pair(champion, contend(GOOD, pd.concat([new, rows()], ignore_index=True)))
     np.testing.assert_allclose(pairs.outputs[0][:30, 0], champion.model.predict(new))
     np.testing.assert_array_equal(pairs.outputs[0][30:], champion.held_out)
 
@@ -150,17 +158,51 @@ def test_new_rows_of_a_group_that_the_champion_saw_are_left_out():
 
     first = visits(0, np.arange(200) // 10)
     later = pd.concat([first, visits(1, np.arange(40))], ignore_index=True)
-    champion, _ = contend(GOOD, first, group="patient")
-    pairs = pair_on_table(champion, *contend(GOOD, later, group="patient"))
+    champion = contend(GOOD, first, group="patient")
+    pairs = pair(champion, contend(GOOD, later, group="patient"))
     assert set(range(240)) - set(pairs.rows) == set(range(200, 220))
 
 
 def test_a_champion_does_not_judge_rows_from_before_its_own():
     timed = rows(360).assign(t=np.arange(360) * 1.5)
     known = timed[:300].drop(index=range(200, 220))  # These arrive late.
-    champion, _ = contend(GOOD, known, time="t", drop=["t"])
-    judged = set(pair_on_table(champion, *contend(GOOD, timed, time="t", drop=["t"])).rows)
+    champion = contend(GOOD, known, time="t", drop=["t"])
+    judged = set(pair(champion, contend(GOOD, timed, time="t", drop=["t"])).rows)
     assert judged == set(range(60, 360)) - set(range(200, 220))
+
+
+def test_a_test_file_judges_on_no_group_that_either_model_is_known_to_have_seen():
+    old = rows(200).assign(patient=np.arange(200) // 10)
+    new = rows(200, seed=1).assign(patient=20 + np.arange(200) // 10)
+    visits = rows(60, seed=2).assign(patient=np.arange(60))
+    test = pd.concat([visits, old[old["patient"] < 5]], ignore_index=True)
+    result = verdict(
+        contend(GUESS, old, group="patient"), contend(GOOD, new, group="patient"), test
+    )
+    assert "same 35 test rows" in result.reason  # All but patients 0 to 4, and 20 to 39.
+
+
+def coarse(count, seed=0):
+    """Rows whose inputs repeat, with different targets."""
+    return rows(count, seed).round({"a": 0, "b": 0})
+
+
+def test_rows_with_equal_inputs_each_get_their_own_held_out_prediction():
+    champion = contend(memoriser, coarse(300))
+    longer = pd.concat([coarse(300), coarse(100, seed=1)], ignore_index=True)
+    pairs = pair(champion, contend(GOOD, longer))
+    assert len(pairs.rows) == 400
+    np.testing.assert_array_equal(pairs.outputs[0][:300], champion.held_out)
+
+
+def test_rows_that_only_their_time_tells_apart_are_known_in_a_moving_window():
+    timed = coarse(420).assign(t=np.arange(420) * 1.5)
+    champion = contend(GOOD, timed[:300], time="t", drop=["t"])
+    pairs = pair(champion, contend(GOOD, timed[60:], time="t", drop=["t"]))
+    assert list(pairs.rows + 60) == list(range(120, 420))
+    stored = champion.held_out[champion.scored_rows >= 120]
+    np.testing.assert_array_equal(pairs.outputs[0][:180], stored)
+    np.testing.assert_allclose(pairs.outputs[0][180:, 0], champion.model.predict(timed[300:]))
 
 
 def test_lenient_validation_cannot_beat_strict_validation():
@@ -172,8 +214,8 @@ def test_lenient_validation_cannot_beat_strict_validation():
 
 def test_copies_of_rows_are_no_further_evidence():
     def doubt(frame):
-        champion, _ = contend(memoriser, frame)
-        return pair_on_table(champion, *contend(GOOD, frame)).compare(METRICS["rmse"]).doubt
+        champion = contend(memoriser, frame)
+        return pair(champion, contend(GOOD, frame)).compare(METRICS["rmse"]).doubt
 
     assert doubt(pd.concat([rows(60)] * 25, ignore_index=True)) == pytest.approx(doubt(rows(60)))
 
@@ -240,7 +282,7 @@ def test_swapping_the_sides_mirrors_the_comparison(seed, metric):
     table = load_training_table(rows(50), TableOptions(target="y"))
     a, b = table.y[:, None] + np.random.default_rng(seed).normal(size=(2, 50, 1))
     one, other = (
-        Pairs(table, np.arange(50), outputs, (None, None)).compare(METRICS[metric])
+        PairedPredictions(table, np.arange(50), outputs, (None, None)).compare(METRICS[metric])
         for outputs in ((a, b), (b, a))
     )
     assert one.champion_score == other.challenger_score

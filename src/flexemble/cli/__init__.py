@@ -17,6 +17,7 @@ COMMANDS = {
     "register": "Register a leaderboard candidate of an earlier run.",
     "models": "List models, or one model's versions, aliases and scores.",
     "promote": "Make a version the champion, or roll back to it.",
+    "scrub": "Rewrite the runs of release 0.1.0 so that they reveal no training target.",
     "ui": "Open the MLflow UI on this store.",
     "serve": "Serve a model over HTTP.",
     "build": "Pack a model into a bento.",

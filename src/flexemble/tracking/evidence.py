@@ -1,6 +1,7 @@
 """What a run keeps so that a later one can be compared with it fairly, on another table."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -8,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..options import Options, TrackingOptions
 from ..records import Outcome
-from ..runtime.model import Model
 from ..tables import TrainingTable
+from .known_rows import KnownRows, one_way
 from .workfolder import read_document, write_document
 
 LIMITS = ("max_trees", "max_depth", "max_size", "max_latency_ms")
-_TERMS, _ROWS = "terms.json", "rows.npz"
+ROWS_FILE = "rows.npz"
+_TERMS_FILE = "terms.json"
+_HELD_OUT = "held_out."  # Followed by a candidate's name, it names an array in the rows file.
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,10 @@ class Terms:
     group: str | None
     latest_time: float | None  # Of its training rows, where it was validated in time order.
     training_share: float  # Of the table, behind each held-out prediction.
-    recipe: str | None  # Equal for runs that differ only by seed; None for one cut short.
+    search_digest: str | None  # Equal for two runs only if nothing but the seed sets them apart.
 
     @classmethod
     def of(cls, options: Options, table: TrainingTable, outcome: Outcome) -> "Terms":
-        search = options.model_dump(mode="json", exclude={"seed", *TrackingOptions.model_fields})
-        search["time_budget"] = options.seconds
-        recipe = [version("flexemble"), table.fingerprint, search, repr(options.members)]
-        digest = sha256(json.dumps(recipe).encode()).hexdigest()
         fold_rows = len(outcome.scored_rows) / max(len(outcome.best.fold_scores), 1)
         return cls(
             metric=outcome.metric.name,
@@ -44,64 +42,77 @@ class Terms:
             group=options.group,
             latest_time=None if table.times is None else float(table.times.max()),
             training_share=1 - fold_rows / len(table.y),
-            recipe=None if outcome.interrupted or options.resume else digest,
+            search_digest=_search_digest(options, table, outcome),
         )
 
 
-@dataclass(frozen=True, eq=False)
-class RowHashes:
-    """Rows as one model sees them.
-
-    They hash that model's own encoding. So a later table can be checked against them whatever
-    columns it has gained, and however its own model reads it.
-    """
-
-    inputs: np.ndarray  # Of the encoded features.
-    whole: np.ndarray  # Of those, the target, the group and the time.
-    groups: np.ndarray  # Empty without groups.
-
-    @classmethod
-    def of(cls, features: np.ndarray, table: TrainingTable, rows: Any = slice(None)) -> "RowHashes":
-        """Hash the table's `rows`, of which `features` is the encoding."""
-        inputs = np.zeros(len(features), np.uint64)
-        for start in range(0, len(features), step := 1 + 2**22 // features.shape[1]):
-            # Equal values must have equal bits: one NaN, and no negative zero.
-            part = np.nan_to_num(features[start : start + step] + 0, nan=np.inf)
-            inputs[start : start + step] = _hash(pd.DataFrame(part))
-        rest = (table.y.astype(np.float64), table.group_hashes, table.times)
-        columns = [inputs, *(column[rows] for column in rest if column is not None)]
-        groups = np.empty(0, np.uint64) if table.group_hashes is None else table.group_hashes[rows]
-        return cls(inputs, _hash(pd.DataFrame(dict(enumerate(columns)))), np.unique(groups))
+def save_evidence(folder: Path, terms: Terms, rows: KnownRows) -> None:
+    write_document(folder / _TERMS_FILE, asdict(terms))
+    _save_rows(folder, rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Contender:
-    """A model, the rows it was trained on, and its predictions for some, made without them."""
-
-    model: Model
-    terms: Terms
-    rows: RowHashes
-    scored_rows: np.ndarray
-    held_out: np.ndarray
-
-
-def save_evidence(folder: Path, terms: Terms, rows: RowHashes, outcome: Outcome) -> None:
-    write_document(folder / _TERMS, asdict(terms))
-    np.savez(folder / _ROWS, scored=outcome.scored_rows, **vars(rows))
-    for candidate in outcome.candidates:
-        np.save(folder / f"{candidate.name}.npy", candidate.held_out)
+def load_evidence(folder: Path) -> tuple[Terms, KnownRows]:
+    document = read_document(folder / _TERMS_FILE)
+    if "recipe" in document:  # Format 1's name for it.
+        document["search_digest"] = document.pop("recipe")
+    terms = Terms(**document)
+    with np.load(folder / ROWS_FILE) as stored:
+        if _is_format_1(stored):
+            return terms, _format_1_rows(folder, stored, terms)
+        held_out = {
+            name.removeprefix(_HELD_OUT): stored[name]
+            for name in stored
+            if name.startswith(_HELD_OUT)
+        }
+        return terms, KnownRows(stored["digests"], stored["scored"], held_out)
 
 
-def evidence_files(candidate: str) -> tuple[str, ...]:
-    return _TERMS, _ROWS, f"{candidate}.npy"
+def rewrite_format_1(folder: Path) -> bool:
+    """Rewrite evidence of format 1, from which targets can be computed. True if there was any."""
+    if not (folder / ROWS_FILE).is_file():
+        return False
+    with np.load(folder / ROWS_FILE) as stored:
+        reveals_targets = _is_format_1(stored)
+    if reveals_targets:
+        _, rows = load_evidence(folder)
+        _save_rows(folder, rows)
+    in_fold_order = list(folder.glob("*.npy"))
+    for path in in_fold_order:
+        path.unlink()
+    return reveals_targets or bool(in_fold_order)
 
 
-def load_contender(folder: Path, candidate: str, model: Model) -> Contender:
-    terms = Terms(**read_document(folder / _TERMS))
-    with np.load(folder / _ROWS) as stored:
-        rows = RowHashes(stored["inputs"], stored["whole"], stored["groups"])
-        return Contender(model, terms, rows, stored["scored"], np.load(folder / f"{candidate}.npy"))
+def _search_digest(options: Options, table: TrainingTable, outcome: Outcome) -> str | None:
+    """None where the machine had a say: the same options do less on a busy one."""
+    timed = options.seconds is not None or options.max_latency_ms is not None
+    lost_trials = any(trial.status == "failed" for trial in outcome.trials)
+    if timed or lost_trials or outcome.interrupted or options.resume:
+        return None
+    search = options.model_dump(mode="json", exclude={"seed", *TrackingOptions.model_fields})
+    described = [version("flexemble"), table.fingerprint, search, repr(options.members)]
+    return sha256(json.dumps(described).encode()).hexdigest()
 
 
-def _hash(frame: pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+def _save_rows(folder: Path, rows: KnownRows) -> None:
+    """In one file, whole or not at all, so that digests never lie beside others' predictions."""
+    held_out: dict[str, Any] = {_HELD_OUT + name: rows.held_out[name] for name in rows.held_out}
+    draft = folder / f"draft-{ROWS_FILE}"
+    np.savez(draft, digests=rows.digests, scored=rows.scored, **held_out)
+    draft.replace(folder / ROWS_FILE)
+
+
+def _is_format_1(stored: Mapping[str, np.ndarray]) -> bool:
+    return "inputs" in stored
+
+
+def _format_1_rows(folder: Path, stored: Mapping[str, np.ndarray], terms: Terms) -> KnownRows:
+    """Format 1 has pandas' hashes in the table's order, and a file of predictions per candidate."""
+    digests = one_way(stored["inputs"])
+    scored_rows = stored["scored"]
+    times = None
+    if terms.latest_time is not None:
+        # It has no times, but rows were scored period by period, and the earliest not at all.
+        times = np.zeros(len(digests))
+        times[scored_rows] = np.arange(1, len(scored_rows) + 1)
+    held_out = {path.stem: np.load(path) for path in folder.glob("*.npy")}
+    return KnownRows.of(digests, times, scored_rows, held_out)

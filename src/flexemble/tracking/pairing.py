@@ -3,21 +3,45 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ..problem.metrics import Metric
+from ..runtime.model import Model
 from ..tables import TrainingTable
-from .evidence import Contender, RowHashes
+from .evidence import Terms
+from .known_rows import NOT_FOUND, KnownRows, digest_rows
 
 MOST_ROWS = 50_000  # Bounds the time that a comparison takes from the search.
 CONFIDENCE = 0.975  # One-sided.
 _FEWEST_BLOCKS, _MOST_BLOCKS, _MOST_TIME_BLOCKS = 5, 40, 20
 # Loss is taken to fall with this power of the number of training rows.
-_LEARNING_RATE = 1 / 3
+_LEARNING_CURVE_POWER = 1 / 3
+_CELLS_AT_ONCE = 2**24  # Bounds the memory that the champion's encoding of a table takes.
+
+
+@dataclass(frozen=True, eq=False)
+class Champion:
+    """A registered model, with the evidence that its run kept."""
+
+    model: Model
+    terms: Terms
+    rows: KnownRows
+    candidate: str  # Its name among the run's held-out predictions.
+
+
+@dataclass(frozen=True, eq=False)
+class Challenger:
+    """A model that has just been trained, so its table is at hand."""
+
+    model: Model
+    terms: Terms
+    table: TrainingTable
+    digests: np.ndarray  # Of the table's features.
+    scored_rows: np.ndarray
+    held_out: np.ndarray  # Predictions for the scored rows, each made without that row.
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedTest:
     champion_score: float
     challenger_score: float
     gain: float  # The share of the champion's loss that the challenger saves.
@@ -25,7 +49,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class PairedPredictions:
     table: TrainingTable
     rows: np.ndarray
     outputs: tuple[np.ndarray, np.ndarray]  # The champion's, then the challenger's.
@@ -36,7 +60,7 @@ class Pairs:
     def suffice(self) -> bool:
         return len(self.rows) > 0 and all(b.max() + 1 >= _FEWEST_BLOCKS for b in self._blockings())
 
-    def compare(self, metric: Metric) -> Comparison:
+    def compare(self, metric: Metric) -> PairedTest:
         """A paired t-test, with the variance from leaving out one block of rows at a time."""
         from scipy.special import stdtrit
 
@@ -55,7 +79,7 @@ class Pairs:
             doubt = max(doubt, float(stdtrit(count - 1, CONFIDENCE) * error))
         scale = float(old[0] if old[0] > 0 else new[0]) or 1.0
         scores = metric.score(float(old[0])), metric.score(float(new[0]))
-        return Comparison(*scores, float(saved[0]) / scale, doubt / scale)
+        return PairedTest(*scores, float(saved[0]) / scale, doubt / scale)
 
     def _blockings(self) -> list[np.ndarray]:
         """Rows that are not independent share a block: a group, copies, or a stretch of time."""
@@ -68,65 +92,85 @@ class Pairs:
         return blockings
 
 
-def pair_on_test(champion: Contender, challenger: Contender, test: TrainingTable) -> Pairs:
+def pair_on_test(
+    champion: Champion, challenger: Challenger, test: TrainingTable
+) -> PairedPredictions:
     """Both models predict the test rows that are new to both."""
+    known_to_champion = champion.rows.has(_digests_for(champion.model, test))
+    seen = _with_their_groups(known_to_champion, test)
+    seen |= np.isin(digest_rows(test.features), challenger.digests)
+    if test.group_hashes is not None and challenger.table.group_hashes is not None:
+        seen |= np.isin(test.group_hashes, challenger.table.group_hashes)
+
     rows = _sample(len(test.y))
-    encodings = champion.model.encode(test.frame.iloc[rows]), test.features[rows]
-    fair = np.ones(len(rows), bool)
-    for side, features in zip((champion, challenger), encodings, strict=True):
-        fair &= _independent(side, test, rows)
-        fair &= ~np.isin(RowHashes.of(features, test, rows).inputs, side.rows.inputs)
+    rows = rows[~seen[rows]]
     old, new = champion.model, challenger.model
-    outputs = old.outputs(encodings[0][fair]), new.outputs(encodings[1][fair])
-    return Pairs(test, rows[fair], outputs, (old.blend.threshold, new.blend.threshold))
+    outputs = old.outputs(old.encode(test.frame.iloc[rows])), new.outputs(test.features[rows])
+    return PairedPredictions(test, rows, outputs, (old.blend.threshold, new.blend.threshold))
 
 
-def pair_on_table(champion: Contender, challenger: Contender, table: TrainingTable) -> Pairs:
+def pair_on_table(champion: Champion, challenger: Challenger) -> PairedPredictions:
     """The challenger's held-out rows, for which the champion has or can make a fair prediction."""
+    table = challenger.table
+    entries, is_new = _recognise(champion, challenger)
     sample = _sample(len(challenger.scored_rows))
+    can_be_judged = is_new | (entries != NOT_FOUND)
+    sample = sample[can_be_judged[challenger.scored_rows[sample]]]
     rows = challenger.scored_rows[sample]
-    features = champion.model.encode(table.frame.iloc[rows])
-    hashes = RowHashes.of(features, table, rows)
-    known = champion.rows
 
-    seen = np.isin(hashes.whole, known.whole)
-    slots = _positions(hashes.whole, known.whole[champion.scored_rows])
-    direct = ~seen & _independent(champion, table, rows)
-    if table.times is None:
-        # The same inputs with another target may be a corrected row, which the champion knows.
-        twins = direct & np.isin(hashes.inputs, known.inputs)
-        slots[twins] = _positions(hashes.inputs[twins], known.inputs[champion.scored_rows])
-        direct &= ~twins
-    stored = slots >= 0
-    fair = stored | direct
-
-    outputs = champion.held_out[slots].astype(np.float64)
-    outputs[direct] = champion.model.outputs(features[direct])
+    old, new = champion.model, challenger.model
+    direct = is_new[rows]
+    outputs = np.empty(challenger.held_out[sample].shape)
+    outputs[direct] = old.outputs(old.encode(table.frame.iloc[rows[direct]]))
+    outputs[~direct] = champion.rows.held_out[champion.candidate][entries[rows[~direct]]]
     # With more folds, each fold's model learns from more rows. That is no merit of the final one.
     advantage = max(challenger.terms.training_share / champion.terms.training_share, 1)
-    return Pairs(
+    stored_share = np.count_nonzero(~direct) / max(len(rows), 1)
+    return PairedPredictions(
         table,
-        rows[fair],
-        (outputs[fair], challenger.held_out[sample[fair]]),
-        (champion.model.blend.threshold, challenger.model.blend.threshold),
-        handicap=advantage ** (_LEARNING_RATE * stored.sum() / max(fair.sum(), 1)),
+        rows,
+        (outputs, challenger.held_out[sample]),
+        (old.blend.threshold, new.blend.threshold),
+        handicap=advantage ** (_LEARNING_CURVE_POWER * stored_share),
     )
 
 
-def _independent(side: Contender, table: TrainingTable, rows: np.ndarray) -> np.ndarray:
-    """Which rows are in no group that the model saw, and later than all it saw."""
-    independent = np.ones(len(rows), bool)
-    if table.group_hashes is not None:
-        independent &= ~np.isin(table.group_hashes[rows], side.rows.groups)
-    if table.times is not None and side.terms.latest_time is not None:
-        independent &= table.times[rows] > side.terms.latest_time + table.time_gap
-    return independent
+def _recognise(champion: Champion, challenger: Challenger) -> tuple[np.ndarray, np.ndarray]:
+    """What the champion knows of each row of the challenger's table.
+
+    Returns the row's entry in the champion's held-out predictions, or NOT_FOUND; and whether the
+    row is so new to the champion that it may predict it now. No row has both.
+    """
+    table, latest = challenger.table, champion.terms.latest_time
+    if champion.model.schema == table.schema:
+        digests = challenger.digests
+    else:
+        digests = _digests_for(champion.model, table)
+    known = champion.rows.has(digests)
+    late_enough = np.ones(len(digests), bool)
+    if table.times is not None and latest is not None:
+        # The time need not be an input, so a later row can have an earlier one's digest.
+        known &= table.times <= latest
+        late_enough = table.times > latest + table.time_gap
+
+    entries = np.full(len(digests), NOT_FOUND)
+    times = None if table.times is None else table.times[known]
+    entries[known] = champion.rows.find_held_out(digests[known], times)
+    return entries, late_enough & ~_with_their_groups(known, table)
 
 
-def _positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each wanted value first occurs, or -1."""
-    values, firsts = np.unique(among, return_index=True)
-    return np.append(firsts, -1)[pd.Index(values).get_indexer(wanted)]
+def _digests_for(model: Model, table: TrainingTable) -> np.ndarray:
+    """By the model's own encoding, so that new columns or another reading of them hide no row."""
+    step = 1 + _CELLS_AT_ONCE // len(model.schema.feature_names)
+    parts = (table.frame.iloc[start : start + step] for start in range(0, len(table.y), step))
+    return np.concatenate([digest_rows(model.encode(part)) for part in parts])
+
+
+def _with_their_groups(chosen: np.ndarray, table: TrainingTable) -> np.ndarray:
+    """The chosen rows and all that share a group with one. No run stores its groups."""
+    if table.groups is None:
+        return chosen
+    return np.isin(table.groups, table.groups[chosen])
 
 
 def _sample(count: int) -> np.ndarray:

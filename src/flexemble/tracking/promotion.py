@@ -7,8 +7,8 @@ from ..problem.metrics import find_metric
 from ..runtime.encoding.frames import quoted
 from ..runtime.model import Model
 from ..tables import TrainingTable
-from .evidence import LIMITS, Contender, Terms
-from .pairing import Pairs, pair_on_table, pair_on_test
+from .evidence import LIMITS, Terms
+from .pairing import Challenger, Champion, PairedPredictions, pair_on_table, pair_on_test
 
 SMALLEST_GAIN = 0.005  # Of the champion's loss. Less is not worth a change in production.
 _ACCEPT_ANYTHING = ("category", "text")
@@ -20,14 +20,12 @@ class Verdict:
     reason: str
 
 
-def judge(
-    champion: Contender, challenger: Contender, table: TrainingTable, test: TrainingTable | None
-) -> Verdict:
-    """Whether the challenger, which was trained on `table`, should replace the champion."""
+def judge(champion: Champion, challenger: Challenger, test: TrainingTable | None) -> Verdict:
+    """Whether the challenger should replace the champion."""
     old, new = champion.terms, challenger.terms
     if surprise := _changed_interface(champion.model, challenger.model) or _changed_limit(old, new):
         return Verdict(False, surprise)
-    if new.recipe and new.recipe == old.recipe:
+    if new.search_digest and new.search_digest == old.search_digest:
         return Verdict(
             False,
             "It comes from the same data and options as the champion, the seed aside, "
@@ -42,7 +40,7 @@ def judge(
                 f"It was validated {_validation(new)} and the champion {_validation(old)}, so "
                 "their held-out predictions are not comparable. A test file can judge both.",
             )
-        pairs = pair_on_table(champion, challenger, table)
+        pairs = pair_on_table(champion, challenger)
     except UserError as error:
         return Verdict(False, f"The champion cannot predict these rows, to be compared: {error}")
     if not pairs.suffice:
@@ -53,7 +51,9 @@ def judge(
     return _weigh(pairs, champion, challenger, kind)
 
 
-def _weigh(pairs: Pairs, champion: Contender, challenger: Contender, kind: str) -> Verdict:
+def _weigh(
+    pairs: PairedPredictions, champion: Champion, challenger: Challenger, kind: str
+) -> Verdict:
     target, metric = challenger.model.target, challenger.terms.metric
     result = pairs.compare(find_metric(metric, target))
     facts = (

@@ -1,6 +1,5 @@
 """From a work folder to MLflow, and from a logged candidate to the registry."""
 
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
@@ -9,9 +8,10 @@ from mlflow.entities import Run
 from ..errors import UserError
 from ..options import TrackingOptions
 from ..runtime.model import Model
-from . import keys
-from .evidence import Contender
+from . import artifacts, keys
+from .evidence import rewrite_format_1
 from .layout import Entry
+from .pairing import Champion
 from .promotion import Verdict
 from .registry import Registration, register
 from .runs import artifact_link, closing, comparison_link, find_run, log_entry
@@ -23,7 +23,8 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     """Log a complete work folder, and return the winner's run. After a failure, call it again."""
     results = read_document(work.results)
     run = client.get_run(work.run_id)
-    client.log_artifacts(work.run_id, str(work.artifacts))
+    rewrite_format_1(work.artifacts / keys.EVIDENCE)  # An earlier release may have left the folder.
+    artifacts.upload(client, work.run_id, work.artifacts)
 
     # An earlier attempt's children may be half-written, or from before the search was resumed.
     for stale in _children(client, run):
@@ -34,7 +35,7 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
         child = client.create_run(run.info.experiment_id, tags=tags, run_name=name)
         with closing(client, child.info.run_id):
             log_entry(client, child, Entry(**entry))
-            client.log_artifacts(child.info.run_id, str(work.child_artifacts / name))
+            artifacts.upload(client, child.info.run_id, work.child_artifacts / name)
 
     parent = Entry(**results["parent"])
     if keys.TRIAL_SCORE in run.data.metrics:
@@ -66,13 +67,13 @@ def register_run(run_id: str, name: str | None = None, promote: bool = True) -> 
         child = _candidate_run(client, run)
         parent = client.get_run(child.data.tags[keys.PARENT])
         with TemporaryDirectory() as folder:
-            saved = client.download_artifacts(parent.info.run_id, keys.CANDIDATES, folder)
-            model = Model.load(Path(saved), f"{child.data.tags[keys.CANDIDATE]}.json")
+            saved = artifacts.download(client, parent.info.run_id, keys.CANDIDATES, folder)
+            model = Model.load(saved, f"{child.data.tags[keys.CANDIDATE]}.json")
         judge = _without_table if promote else None
         return register(client, name or parent.data.tags[keys.NAME], model, child, judge)
 
 
-def _without_table(champion: Contender) -> Verdict:
+def _without_table(champion: Champion) -> Verdict:
     return Verdict(False, "Comparing it with the champion needs the table, which is not stored.")
 
 

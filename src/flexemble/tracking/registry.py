@@ -16,15 +16,16 @@ from mlflow.models import Model as MlflowModel
 
 from ..errors import UserError
 from ..runtime.model import Model
-from . import keys
-from .evidence import Contender, evidence_files, load_contender
+from . import artifacts, keys
+from .evidence import load_evidence
+from .pairing import Champion
 from .promotion import Verdict
 from .pyfunc import save_pyfunc
 from .references import CHALLENGER, CHAMPION, load
 from .store import connect, tolerating, without_secrets
 from .versions import find_model, find_version, versions_of
 
-Judge = Callable[[Contender], Verdict]
+Judge = Callable[[Champion], Verdict]
 _PENDING = "pending"
 _PATIENCE_SECONDS = 60  # A version undecided for longer belongs to a process that died.
 
@@ -74,7 +75,7 @@ def promote(name: str, version: str, release: bool = False) -> tuple[int | None,
         model = client.get_registered_model(name)
         before = _champion_of(model)
         latest = number if release else max(number, before or 0, _latest_champion(model))
-        _crown(client, model, number, latest)
+        _set_champion(client, model, number, latest)
     return before, number, number < latest
 
 
@@ -94,7 +95,7 @@ def _decide(client: MlflowClient, version: ModelVersion, judge: Judge | None) ->
             verdict, judged = _challenge(client, model, judge), standing
             model = client.get_registered_model(name)
         if verdict.promoted:
-            _crown(client, model, number, latest=number)
+            _set_champion(client, model, number, latest=number)
             return verdict
     client.set_registered_model_alias(name, CHALLENGER, str(number))
     return verdict
@@ -124,25 +125,27 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
     if number is None:
         return Verdict(True, "There was no champion.")
     try:
-        champion = _fetch_contender(client, client.get_model_version(model.name, str(number)))
+        champion = _fetch_champion(client, client.get_model_version(model.name, str(number)))
     except (UserError, MlflowException, OSError, ValueError) as error:
         cause = without_secrets(str(error))[:500]
         return Verdict(False, f"The champion, version {number}, cannot be judged: {cause}")
     return judge(champion)
 
 
-def _fetch_contender(client: MlflowClient, version: ModelVersion) -> Contender:
+def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
     if keys.CANDIDATE not in version.tags or not version.run_id:
         raise UserError("flexemble did not register it, so its training rows are unknown.")
     candidate = version.tags[keys.CANDIDATE]
     model = load(f"models:/{version.name}/{version.version}")
     with TemporaryDirectory() as folder:
-        for file in evidence_files(candidate):
-            path = client.download_artifacts(version.run_id, f"{keys.EVIDENCE}/{file}", folder)
-        return load_contender(Path(path).parent, candidate, model)
+        evidence = artifacts.download(client, version.run_id, keys.EVIDENCE, folder)
+        terms, rows = load_evidence(evidence)
+    if candidate not in rows.held_out:
+        raise UserError("its held-out predictions are gone from its run's evidence.")
+    return Champion(model, terms, rows, candidate)
 
 
-def _crown(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
+def _set_champion(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
     client.set_registered_model_alias(model.name, CHAMPION, str(number))
     client.set_registered_model_tag(model.name, keys.LATEST_CHAMPION, str(latest))
     if int(model.aliases.get(CHALLENGER, 0)) == number:

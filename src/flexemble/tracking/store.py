@@ -49,7 +49,7 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
         if not isinstance(error, MlflowException | SQLAlchemyError | RequestException):
             raise
         raise StoreError(
-            f"Cannot use the MLflow store at {address()}: {_cause(error)}. "
+            f"Cannot use the MLflow store at {address()}: {cause_of(error)}. "
             "Check that it is up and that MLFLOW_TRACKING_URI names it."
         ) from error
     finally:
@@ -93,10 +93,10 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(?<=password=)[^&\s]+", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     """One line. For a network failure, the system's words, which each library wraps in more."""
     root = error
-    while root.__context__:
+    while root.__context__ and not isinstance(root, UserError):
         root = root.__context__
     text = (isinstance(root, OSError) and root.strerror) or str(error)
     return without_secrets(text.strip().partition("\n")[0]).rstrip(".")
@@ -111,8 +111,9 @@ def _check_driver(uri: str) -> None:
         make_url(uri).get_dialect().import_dbapi()
     except ImportError as error:
         raise StoreError(
-            f"The MLflow store at {without_secrets(uri)} needs a database driver: {_cause(error)}. "
-            "Install it, or name one that you have, as in postgresql+psycopg2://."
+            f"The MLflow store at {without_secrets(uri)} needs a database driver: "
+            f"{cause_of(error)}. Install it, or name one that you have, as in "
+            "postgresql+psycopg2://."
         ) from error
 
 

@@ -18,6 +18,7 @@ def log_study(
     experiment: str | None = None,
 ) -> str:
     """Log each table as NAME.json and each figure as NAME.png. Returns the link to them."""
+    from .artifacts import upload
     from .layout import Entry
     from .runs import artifact_link, closing, log_entry, open_run
     from .store import connect
@@ -33,5 +34,5 @@ def log_study(
             run = open_run(client, name, "study", experiment, adopt=True)
             with closing(client, run.info.run_id):
                 log_entry(client, run, entry)
-                client.log_artifacts(run.info.run_id, folder)
+                upload(client, run.info.run_id, Path(folder))
     return artifact_link(run)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_document(path: Path, document: dict[str, Any]) -> None:
@@ -95,7 +95,7 @@ class WorkFolder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other processes out. The system lets go of the lock if this one is killed."""
-        self.path.mkdir(exist_ok=True)
+        self.path.mkdir(mode=0o700, exist_ok=True)
         lock = FileLock(self.path / "lock", timeout=0)
         try:
             lock.acquire()
