@@ -2,17 +2,22 @@
 
 import json
 import os
+import shutil
+import tomllib
 from pathlib import Path
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from matplotlib.figure import Figure
 
 import flexemble
 from flexemble.tracking import log_study
 from flexemble.tracking.store import without_secrets
+
+ROOT = Path(__file__).parents[2]
 
 
 def children(client, run_id):
@@ -144,8 +149,13 @@ def test_a_study_is_one_run_with_its_tables_and_plots(client):
     assert {a.path for a in client.list_artifacts(run.info.run_id)} == {"curve.png", "scores.json"}
 
 
-def test_mlflow_run_trains_on_the_diabetes_table_in_the_launchers_run(client, processes):
-    project = Path(__file__).parents[2]
+def test_mlflow_run_trains_the_given_clone_on_the_diabetes_table(client, processes, tmp_path):
+    project = tmp_path / "clone"
+    shutil.copytree(ROOT / "src", project / "src")
+    for name in ("MLproject", "conda.yaml"):
+        shutil.copy(ROOT / name, project)
+    with (project / "src/flexemble/__init__.py").open("a") as package:
+        package.write("import os\nopen(f'imported-by-{os.getpid()}', 'w').close()\n")
     words = ["mlflow", "run", project, "--env-manager", "local", "--experiment-name", "launched"]
     for parameter in ("max_trees=3", "trials=2", "jobs=1", "promote=false", "name=a b"):
         words += ["-P", parameter]
@@ -157,6 +167,12 @@ def test_mlflow_run_trains_on_the_diabetes_table_in_the_launchers_run(client, pr
     assert run.data.tags["mlflow.project.entryPoint"] == "main"
     assert json.loads(run.inputs.dataset_inputs[0].dataset.profile)["num_rows"] == 442
     assert flexemble.load("a b@challenger").target.name == "progression"
+    assert len(list(project.glob("imported-by-*"))) == 2  # The training, and its worker.
+
+
+def test_each_release_gets_a_conda_environment_of_its_own():
+    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((ROOT / "conda.yaml").read_text())["name"] == f"flexemble-{release}"
 
 
 def test_passwords_stay_out_of_messages():

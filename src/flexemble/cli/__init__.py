@@ -43,10 +43,15 @@ def parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def collect_garbage_rarely() -> None:
+    """For a process that is ours alone. Collecting MLflow's objects would take it a second."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:  # The process is ours, and collecting MLflow's objects would take a second.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    if argv is None:
+        collect_garbage_rarely()
     arguments = parse(sys.argv[1:] if argv is None else list(argv))
     for variable, value in _PRIVATE_BY_DEFAULT.items():
         os.environ.setdefault(variable, value)

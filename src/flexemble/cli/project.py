@@ -1,9 +1,8 @@
-"""What MLproject runs: turns `mlflow run`'s parameters into a flexemble command.
+"""Turns the parameters of `mlflow run` into a flexemble command.
 
-Usage: python -m flexemble.cli.project COMMAND [STUDY] --KEY VALUE ...
+Usage: python src/mlproject.py COMMAND [STUDY] --KEY VALUE ...
 """
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,7 +45,3 @@ def _write_diabetes(folder: Path) -> str:
     frame = load_diabetes(as_frame=True, scaled=False).frame
     frame.rename(columns={"target": "progression"}).to_csv(folder / "diabetes.csv", index=False)
     return str(folder / "diabetes.csv")
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
