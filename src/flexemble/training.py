@@ -1,6 +1,5 @@
 """From a table to a registered model: the one place that wires the steps together."""
 
-import gc
 import json
 import re
 import sys
@@ -26,6 +25,7 @@ from .runtime.encoding import Target
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
+from .tracking.environment import mlflow_defaults
 from .tracking.evidence import Terms, save_evidence
 from .tracking.known_rows import KnownRows, digest_rows
 from .tracking.pairing import MOST_ROWS, Challenger
@@ -66,7 +66,7 @@ def run_training(
     """
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
-    with Fitter(options) as fitter, _rare_collections():
+    with mlflow_defaults(), Fitter(options) as fitter:
         table = load_training_table(data, options, task_of_metric(options.metric))
         fitter.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
@@ -251,17 +251,6 @@ class _Training:
             if note not in self.notes:
                 self.notes.append(note)
                 print(note, file=sys.stderr)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """At its usual pace, the garbage collector takes a quarter of the time to start mlflow."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and 100_000, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager

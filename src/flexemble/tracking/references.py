@@ -10,6 +10,7 @@ import yaml
 from ..errors import UserError
 from ..runtime.model import Model
 from ..runtime.storage import MANIFEST
+from .environment import mlflow_defaults
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 _REGISTERED = re.compile(r"(?P<name>[^/:@]+)(?:@(?P<alias>[^/@]+)|/(?P<version>[^/@]+))?")
@@ -29,6 +30,7 @@ def load(reference: str | Path) -> Model:
         return Model.load(download(resolve(reference), folder))
 
 
+@mlflow_defaults()
 def resolve(reference: str | Path) -> ResolvedModel:
     """Pin a reference to one version, without downloading it."""
     text = str(reference)
@@ -51,6 +53,7 @@ def resolve(reference: str | Path) -> ResolvedModel:
     )
 
 
+@mlflow_defaults()
 def download(resolved: ResolvedModel, folder: str | Path) -> Path:
     """Fetch the model into `folder`, unless it is local. Returns the folder for `Model.load`."""
     if _is_saved_model(resolved.uri):

@@ -1,7 +1,6 @@
 """Opening the MLflow store, and telling the user when that fails."""
 
 import logging
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -16,14 +15,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-
-# MLflow's own defaults retry an absent server for four minutes, and print to standard output.
-_SETTINGS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
+from .environment import mlflow_defaults
 
 
 class StoreError(UserError):
@@ -33,13 +25,12 @@ class StoreError(UserError):
 @contextmanager
 def connect(create: bool = False) -> Iterator[MlflowClient]:
     """A client for the caller's store. Its failures inside the block become StoreError."""
-    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
-    os.environ.update(added)
     try:
-        for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
-            _check_driver(uri)
-            _prepare_sqlite(uri, create)
-        yield MlflowClient()
+        with mlflow_defaults():
+            for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
+                _check_driver(uri)
+                _prepare_sqlite(uri, create)
+            yield MlflowClient()
     except Exception as error:
         from requests import RequestException
         from sqlalchemy.exc import SQLAlchemyError
@@ -52,9 +43,6 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
             f"Cannot use the MLflow store at {address()}: {cause_of(error)}. "
             "Check that it is up and that MLFLOW_TRACKING_URI names it."
         ) from error
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
 
 
 @contextmanager
