@@ -20,18 +20,16 @@ ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 MODELS = ["blend", "booster", "classifier", "dated", "grouped"]
 
 
-@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.split(".")[0])
-def project(request):
-    """The release's project folder as the current one. Gives what it recorded."""
-    folder = Path("/tmp/released-project")
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.split(".")[0])
+def project(request, tmp_path_factory, monkeypatch):
+    """The release's project folder, far from where it was made. Gives what it recorded."""
+    folder = tmp_path_factory.mktemp("released")
     with tarfile.open(request.param) as archive:
         archive.extractall(folder, filter="data")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
-        patch.setenv("FLEXEMBLE_HOME", str(folder / "home"))
-        yield json.loads(Path("expected.json").read_text())
-    shutil.rmtree(folder)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+    monkeypatch.setenv("FLEXEMBLE_HOME", str(folder / "home"))
+    return json.loads(Path("expected.json").read_text())
 
 
 def assert_same(predicted, expected):

@@ -1,13 +1,19 @@
 """The printed links, in a real browser."""
 
 import re
+import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-def test_the_links_lead_to_a_comparison_and_the_report(client, cli, trained, processes, tmp_path):
+def test_the_links_lead_to_a_comparison_and_the_report_in_a_copied_project(
+    shared_folder, trained, no_store, cli, processes, tmp_path
+):
+    shutil.copytree(shared_folder, no_store, dirs_exist_ok=True)
+    [copied_report] = no_store.glob(f"mlruns/*/{trained.run_id}/artifacts/report.html")
+    copied_report.write_bytes(copied_report.read_bytes().replace(b" won", b" won in the copy"))
     chromium = processes.program("chromium")
     first, second = trained.leaderboard["candidate"][:2]
     expect.set_options(timeout=60_000)
@@ -31,7 +37,7 @@ def test_the_links_lead_to_a_comparison_and_the_report(client, cli, trained, pro
 
         page.goto(trained.report_link.replace("http://127.0.0.1:5000", site))
         report = page.frame_locator("iframe")
-        expect(report.get_by_role("heading", level=1)).to_contain_text(f"{first} won")
+        expect(report.get_by_role("heading", level=1)).to_contain_text(f"{first} won in the copy")
         expect(report.locator("#leaderboard tr")).to_have_count(len(trained.leaderboard) + 1)
         page.screenshot(path=tmp_path / "report.png")
         browser.close()

@@ -21,14 +21,14 @@ def upload(client: MlflowClient, run_id: str, folder: Path) -> None:
 def download(client: MlflowClient, run_id: str, path: str, folder: str | Path) -> Path:
     """Fetch one of the run's artifacts into `folder`, and return its path there."""
     files = run_files(client, run_id)
-    with _explained(f"Cannot read {path!r} in {files.artifact_uri}"):
+    with explained(f"Cannot read {path!r} in {files.artifact_uri}"):
         return Path(files.download_artifacts(path, str(folder)))
 
 
 def list_paths(client: MlflowClient, run_id: str, path: str) -> list[str]:
     """The paths of what a folder among the run's artifacts holds."""
     files = run_files(client, run_id)
-    with _explained(f"Cannot read {path!r} in {files.artifact_uri}"):
+    with explained(f"Cannot read {path!r} in {files.artifact_uri}"):
         return [file.path for file in files.list_artifacts(path)]
 
 
@@ -40,12 +40,13 @@ def run_files(client: MlflowClient, run_id: str) -> ArtifactRepository:
 @contextmanager
 def writing_artifacts(uri: str) -> Iterator[None]:
     """Turn a failure to write there into a StoreError that names the place."""
-    with _explained(f"Cannot write to MLflow's artifact store at {uri}"):
+    with explained(f"Cannot write to MLflow's artifact store at {uri}"):
         yield
 
 
 @contextmanager
-def _explained(failure: str) -> Iterator[None]:
+def explained(failure: str) -> Iterator[None]:
+    """Turn any error of an artifact store into a StoreError that begins with `failure`."""
     try:
         yield
     except ImportError as error:

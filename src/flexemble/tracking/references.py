@@ -61,7 +61,12 @@ def download(resolved: ResolvedModel, folder: str | Path) -> Path:
     else:
         from .versions import fetch
 
-        root = fetch(resolved.uri, folder)
+        root = fetch(resolved, folder)
+        if root.is_dir() and not any(root.iterdir()):
+            raise UserError(
+                f"The files of {resolved.uri} are missing from MLflow's artifact store. "
+                "If the store was moved, keep mlruns beside mlflow.db."
+            )
     if (root / "MLmodel").is_file():
         flavors = yaml.safe_load((root / "MLmodel").read_bytes()).get("flavors", {})
         root /= flavors.get("python_function", {}).get("data", "")

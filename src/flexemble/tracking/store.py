@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
 from .environment import mlflow_defaults
+from .relocation import follow_move
 
 
 class StoreError(UserError):
@@ -23,13 +25,20 @@ class StoreError(UserError):
 
 
 @contextmanager
-def connect(create: bool = False) -> Iterator[MlflowClient]:
-    """A client for the caller's store. Its failures inside the block become StoreError."""
+def connect(create: bool = False, relocate: bool = True) -> Iterator[MlflowClient]:
+    """A client for the caller's store. Its failures inside the block become StoreError.
+
+    `create` makes a SQLite store where there is none. `relocate` corrects one that has been moved,
+    which a caller that touches no artifact can do without.
+    """
     try:
         with mlflow_defaults():
             for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
                 _check_driver(uri)
-                _prepare_sqlite(uri, create)
+                if database := sqlite_path(uri):
+                    _require_sqlite(database, create)
+                    if relocate:
+                        follow_move(database)
             yield MlflowClient()
     except Exception as error:
         from requests import RequestException
@@ -37,7 +46,9 @@ def connect(create: bool = False) -> Iterator[MlflowClient]:
 
         if isinstance(error, OSError) and not isinstance(error, RequestException):
             raise StoreError(f"Cannot read or write a file for MLflow: {error}.") from error
-        if not isinstance(error, MlflowException | SQLAlchemyError | RequestException):
+        if not isinstance(
+            error, MlflowException | SQLAlchemyError | sqlite3.Error | RequestException
+        ):
             raise
         raise StoreError(
             f"Cannot use the MLflow store at {address()}: {cause_of(error)}. "
@@ -77,6 +88,13 @@ def server_address() -> str | None:
     return address().rstrip("/") if address().startswith(("http://", "https://")) else None
 
 
+def sqlite_path(uri: str) -> Path | None:
+    """The database's file, or None for another kind of store."""
+    if not uri.startswith("sqlite:///"):
+        return None
+    return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
+
+
 def without_secrets(text: str) -> str:
     return re.sub(r"(?<=password=)[^&\s]+", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
@@ -105,10 +123,7 @@ def _check_driver(uri: str) -> None:
         ) from error
 
 
-def _prepare_sqlite(uri: str, create: bool) -> None:
-    if not uri.startswith("sqlite:///"):
-        return
-    path = Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
+def _require_sqlite(path: Path, create: bool) -> None:
     if path.exists():
         return
     if not create:

@@ -8,18 +8,19 @@ from typing import Any
 import mlflow
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-from .references import CHAMPION
-from .store import address, connect, tolerating, without_secrets
+from .artifacts import explained
+from .references import CHAMPION, ResolvedModel
+from .relocation import find_moves
+from .store import address, connect, sqlite_path, tolerating
 
 ABSENT = "RESOURCE_DOES_NOT_EXIST"
 
 
 def find_version(name: str, alias: str | None = None, version: str | None = None) -> ModelVersion:
     """The version that a number, alias, stage or "latest" names; by default the champion."""
-    with connect() as client:
+    with connect(relocate=False) as client:  # A server asks every second, and must only read.
         model = require_model(client, name)
         wanted = version or alias or CHAMPION
         if wanted == "latest":
@@ -78,16 +79,20 @@ def versions_of(client: MlflowClient, name: str, *conditions: str) -> list[Model
     return sorted(found, key=lambda version: int(version.version))
 
 
-def fetch(uri: str, folder: str | Path) -> Path:
+def fetch(resolved: ResolvedModel, folder: str | Path) -> Path:
+    """Download a model's files into `folder`, and return where they are."""
     Path(folder).mkdir(parents=True, exist_ok=True)
+    if not resolved.uri.startswith(("models:", "runs:", "mlflow-artifacts:")):
+        return _download(resolved.uri, folder)
+    with connect() as client:
+        uri = resolved.uri
+        if resolved.version is not None and (database := sqlite_path(mlflow.get_registry_uri())):
+            # A store that was moved and is read-only, as in a container, still has its old paths.
+            recorded = client.get_model_version_download_uri(resolved.name, str(resolved.version))
+            uri = find_moves(database).get(recorded, uri)
+        return _download(uri, folder)
 
-    def fetched() -> Path:
-        try:
-            return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))
-        except (MlflowException, OSError) as error:
-            raise UserError(without_secrets(f"Cannot fetch the model {uri}: {error}")) from error
 
-    if not uri.startswith(("models:", "runs:", "mlflow-artifacts:")):
-        return fetched()
-    with connect():
-        return fetched()
+def _download(uri: str, folder: str | Path) -> Path:
+    with explained(f"Cannot fetch the model {uri}"):
+        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))
