@@ -26,18 +26,22 @@ def versions(regressor):
     return {1: regressor, 2: replace(regressor, target=replace(regressor.target, offset=5000))}
 
 
+def register(registry, folder, subfolders):
+    registry.create_registered_model("houses")
+    for subfolder in subfolders:
+        registry.create_model_version("houses", str(folder / str(subfolder)))
+    registry.set_registered_model_alias("houses", "champion", "1")
+
+
 @pytest.fixture(scope="module")
 def store(tmp_path_factory, versions, regressor):
     folder = tmp_path_factory.mktemp("registry")
     uri = f"sqlite:///{folder}/mlflow.db"
     registry = MlflowClient(uri, uri)
-    registry.create_registered_model("houses")
     for version, model in versions.items():
         save_pyfunc(model, folder / str(version))
     replace(regressor, members=[Member(b"not a graph")] * 2).save(folder / str(BROKEN))
-    for version in (*versions, BROKEN):
-        registry.create_model_version("houses", str(folder / str(version)))
-    registry.set_registered_model_alias("houses", "champion", "1")
+    register(registry, folder, [*versions, BROKEN])
     return folder, registry, {"MLFLOW_TRACKING_URI": uri, "MLFLOW_REGISTRY_URI": uri}
 
 
@@ -61,6 +65,9 @@ def test_promotions_and_faults_fail_no_request(store, versions, rows, start_serv
                 version = ask(client)
                 seen += [version] * (seen[-1:] != [version])
         return seen
+
+    def first_prediction(client):
+        return client.post("/predict", json=rows).raise_for_status().json()["predictions"][0]
 
     def promote(version):
         registry.set_registered_model_alias("houses", "champion", str(version))
@@ -92,6 +99,11 @@ def test_promotions_and_faults_fail_no_request(store, versions, rows, start_serv
             done.set()
         # A client on the other worker may not have seen the rollback yet.
         assert all(client.result() in ([1, 2, 1], [1, 2]) for client in clients)
+
+        # The name is deleted and registered again, so another model is now its version 1.
+        registry.delete_registered_model("houses")
+        register(registry, folder, [2, 1, BROKEN])
+        wait_until(lambda: first_prediction(server) == pytest.approx(expected[2][0]))
 
         if sys.platform == "linux":  # MLflow loads pyarrow, and a worker has no other use for it.
             supervisor = psutil.Process(server.process.pid)

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,8 +73,29 @@ def test_every_kind_of_reference_gives_the_same_model(client, trained, houses, t
         predictions = flexemble.load(reference).predict(houses)
         np.testing.assert_array_equal(predictions, trained.model.predict(houses))
     assert resolve("houses").uri == resolve("houses/1").uri == "models:/houses/1"
-    assert resolve("houses").follows_alias
-    assert not resolve("houses/1").follows_alias
+    assert resolve("houses").alias_uri == "models:/houses@champion"
+    assert resolve("houses/1").alias_uri is None
+
+
+def test_a_folder_does_not_hide_the_registered_model_of_its_name(
+    client, trained, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("houses", "houses/1", "houses/99", "unregistered"):
+        trained.model.save(folder)
+
+    def resolved(reference):
+        return resolve(reference).uri, capsys.readouterr().err
+
+    for reference in ("houses", "houses/1"):
+        uri, note = resolved(reference)
+        assert uri == "models:/houses/1"
+        assert f"give ./{reference}" in note
+    for reference in ("./houses", "houses/", Path("houses"), "unregistered"):
+        assert resolved(reference) == (str(tmp_path / reference), "")
+    uri, note = resolved("houses/99")
+    assert uri == str(tmp_path / "houses/99")
+    assert "Using the folder" in note
 
 
 @pytest.mark.parametrize(

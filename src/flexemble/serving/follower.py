@@ -33,30 +33,33 @@ def fetch(resolved: "tracking.ResolvedModel", folder: Path) -> SavedModel:
 
 class Follower:
     def __init__(self, reference: str, shared: Path) -> None:
-        self._reference = reference
         self._shared = shared
         self._folders: list[Path] = []
         self._complaint = ""
-        self._failed_uri, self._retry_at, self._retry_seconds = "", 0.0, POLL_SECONDS
+        self._failed: tracking.ResolvedModel | None = None
+        self._retry_at = 0.0
+        self._retry_seconds = POLL_SECONDS
         self._serving = tracking.resolve(reference)
         self._publish(self._serving)
 
     def start(self) -> None:
-        if self._serving.follows_alias:
-            threading.Thread(target=self._follow, name="alias-follower", daemon=True).start()
+        if alias_uri := self._serving.alias_uri:
+            threading.Thread(
+                target=self._follow, args=[alias_uri], name="alias-follower", daemon=True
+            ).start()
 
-    def _follow(self) -> None:
+    def _follow(self, alias_uri: str) -> None:
         while True:
             time.sleep(POLL_SECONDS)
-            self._check()
+            self._check(alias_uri)
 
-    def _check(self) -> None:
+    def _check(self, alias_uri: str) -> None:
         """Publish the alias's version if it has moved. Whatever goes wrong, the old one stays."""
         try:
-            resolved = tracking.resolve(self._reference)
-            if resolved.uri == self._serving.uri:
+            resolved = tracking.resolve(alias_uri)
+            if resolved == self._serving:
                 self._complaint = ""
-            elif resolved.uri != self._failed_uri or time.monotonic() >= self._retry_at:
+            elif resolved != self._failed or time.monotonic() >= self._retry_at:
                 self._switch(resolved)
         except Exception as error:
             if str(error) != self._complaint:
@@ -67,11 +70,13 @@ class Follower:
         try:
             self._publish(resolved)
         except Exception:
-            again = resolved.uri == self._failed_uri
+            again = resolved == self._failed
             self._retry_seconds = min(2 * self._retry_seconds, MAX_RETRY_SECONDS) if again else 2
-            self._failed_uri, self._retry_at = resolved.uri, time.monotonic() + self._retry_seconds
+            self._failed = resolved
+            self._retry_at = time.monotonic() + self._retry_seconds
             raise
-        self._serving, self._failed_uri = resolved, ""
+        self._serving = resolved
+        self._failed = None
 
     def _publish(self, resolved: "tracking.ResolvedModel") -> None:
         folder = Path(tempfile.mkdtemp(prefix="model-", dir=self._shared))

@@ -1,6 +1,8 @@
 """From what a user calls a model to its files."""
 
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,11 +23,18 @@ class ResolvedModel:
     name: str
     version: int | None  # None outside the registry.
     uri: str  # Names these files, and no others, whatever becomes of an alias.
-    follows_alias: bool = False  # Then resolving the reference again may give another version.
+    # Where an alias or stage was asked for, its URI. Resolving that again may give another version.
+    alias_uri: str | None = None
+    # Tells the version from a namesake: a deleted name's numbers start again from 1.
+    created_ms: int | None = None
 
 
 def load(reference: str | Path) -> Model:
-    """Load NAME (its champion), NAME@alias, NAME/3, an MLflow model URI or a saved folder."""
+    """Load NAME (its champion), NAME@alias, NAME/3, an MLflow model URI or a saved folder.
+
+    If NAME is both registered and a folder, the registered model is meant. For the folder, give
+    `./NAME` or a `Path`.
+    """
     with TemporaryDirectory() as folder:
         return Model.load(download(resolve(reference), folder))
 
@@ -34,17 +43,15 @@ def load(reference: str | Path) -> Model:
 def resolve(reference: str | Path) -> ResolvedModel:
     """Pin a reference to one version, without downloading it."""
     text = str(reference)
+    parts = _registry_parts(text)
     if _is_saved_model(text):
+        is_ambiguous = parts and isinstance(reference, str)
+        if is_ambiguous and (registered := _registered_namesake(text, parts)):
+            return registered
         folder = Path(text).resolve()
         return ResolvedModel(folder.name, None, str(folder))
-    parts = _REGISTERED.fullmatch(text.removeprefix("models:/"))
-    is_logged_model = text.startswith("models:/") and parts and parts.lastgroup == "name"
-    if parts and not is_logged_model and not text.startswith("."):
-        from .versions import find_version
-
-        version = int(find_version(**parts.groupdict()).version)
-        pinned = f"models:/{parts['name']}/{version}"
-        return ResolvedModel(parts["name"], version, pinned, not (parts["version"] or "").isdigit())
+    if parts:
+        return _resolve_registered(**parts)
     if ":/" in text:
         return ResolvedModel(text.rstrip("/").rpartition("/")[2], None, text)
     raise UserError(
@@ -73,6 +80,62 @@ def download(resolved: ResolvedModel, folder: str | Path) -> Path:
     if not (root / MANIFEST).is_file():
         raise UserError(f"{resolved.uri} was not made by flexemble. Load it with mlflow.pyfunc.")
     return root
+
+
+def _registry_parts(text: str) -> dict[str, str]:
+    """The name, and any alias or version. Empty if the text cannot be a registered model's."""
+    match = _REGISTERED.fullmatch(text.removeprefix("models:/"))
+    if not match or text.startswith("."):
+        return {}
+    parts = {key: value for key, value in match.groupdict().items() if value}
+    is_logged_model = text.startswith("models:/") and parts.keys() == {"name"}
+    return {} if is_logged_model else parts
+
+
+def _resolve_registered(
+    name: str, alias: str = CHAMPION, version: str | None = None
+) -> ResolvedModel:
+    from .versions import find_version
+
+    found = find_version(name, alias, version)
+    alias_uri = None
+    if version is None:
+        alias_uri = f"models:/{name}@{alias}"
+    elif not version.isdigit():  # A stage, or "latest".
+        alias_uri = f"models:/{name}/{version}"
+    number = int(found.version)
+    uri = f"models:/{name}/{number}"
+    return ResolvedModel(name, number, uri, alias_uri, found.creation_timestamp)
+
+
+def _registered_namesake(text: str, parts: dict[str, str]) -> ResolvedModel | None:
+    """The registered model that a saved folder would hide. Says so wherever there is doubt."""
+    if not _may_have_registry():
+        return None
+    from .versions import is_registered
+
+    try:
+        if not is_registered(parts["name"]):
+            return None
+        registered = _resolve_registered(**parts)
+    except UserError as error:
+        print(f"Using the folder ./{text}, and not a registered model. {error}", file=sys.stderr)
+        return None
+    print(
+        f"Using the registered model {text!r}, version {registered.version}. "
+        f"For the folder of that name, give ./{text}",
+        file=sys.stderr,
+    )
+    return registered
+
+
+def _may_have_registry() -> bool:
+    """False only if that is certain. It spares a saved folder the seconds of importing mlflow."""
+    return (
+        "mlflow" in sys.modules
+        or any(name in os.environ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"))
+        or any(Path(name).exists() for name in ("mlflow.db", "mlruns"))
+    )
 
 
 def _is_saved_model(text: str) -> bool:

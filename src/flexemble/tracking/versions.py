@@ -41,6 +41,15 @@ def find_version(name: str, alias: str | None = None, version: str | None = None
         return max(found, key=lambda v: int(v.version))
 
 
+def is_registered(name: str) -> bool:
+    """False also where there is no store yet."""
+    database = sqlite_path(mlflow.get_registry_uri())
+    if database and not database.exists():
+        return False
+    with connect(relocate=False) as client:
+        return find_model(client, name) is not None
+
+
 def find_model(client: MlflowClient, name: str) -> RegisteredModel | None:
     with tolerating(ABSENT):
         return client.get_registered_model(name)
