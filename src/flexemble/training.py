@@ -28,6 +28,7 @@ from .tracking import keys, layout, resuming
 from .tracking.environment import mlflow_defaults
 from .tracking.evidence import Terms, save_evidence
 from .tracking.known_rows import KnownRows, digest_rows
+from .tracking.labels import Labels, given_labels, save_labels
 from .tracking.pairing import MOST_ROWS, Challenger
 from .tracking.promotion import judge
 from .tracking.signals import undisturbed
@@ -74,8 +75,16 @@ def run_training(
             resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
-        digests = digest_rows(table.features)
-        training = _Training(options, fitter, spent, table, test, digests, list(table.notes))
+        training = _Training(
+            options=options,
+            fitter=fitter,
+            spent=spent,
+            table=table,
+            test=test,
+            digests=digest_rows(table.features),
+            labels=given_labels(data, table.schema),
+            notes=list(table.notes),
+        )
         return training.run(adopt_run)
 
 
@@ -100,6 +109,7 @@ class _Training:
     table: TrainingTable
     test: TrainingTable | None
     digests: np.ndarray
+    labels: Labels
     notes: list[str]
 
     @property
@@ -210,6 +220,7 @@ class _Training:
         options, table, best = self.options, self.table, outcome.best
         work.clear_results()
         layout.save_candidates(work.artifacts / keys.CANDIDATES, outcome)
+        save_labels(work.artifacts / keys.CANDIDATES, self.labels)
         terms = Terms.of(options, table, outcome)
         held_out = {candidate.name: candidate.held_out for candidate in outcome.candidates}
         known = KnownRows.of(self.digests, table.times, outcome.scored_rows, held_out)
@@ -241,7 +252,12 @@ class _Training:
             return None
         against = partial(judge, challenger=challenger, test=self.test)
         registration = register(
-            client, self.name, challenger.model, winner, against if self.options.promote else None
+            client,
+            self.name,
+            challenger.model,
+            self.labels,
+            winner,
+            judge=against if self.options.promote else None,
         )
         self._note(*lookalike_notes(self.name, registration.lookalikes))
         return registration

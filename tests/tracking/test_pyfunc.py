@@ -11,6 +11,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from mlflow.exceptions import MlflowException
 
 import flexemble
 from flexemble.tracking import download, resolve
@@ -36,6 +37,30 @@ def test_it_accepts_what_it_was_trained_on(client, trained, houses):
         np.testing.assert_array_equal(pyfunc.predict(rows), trained.model.predict(rows))
     bounds = pyfunc.predict(houses, params={"interval": 0.8})[["lower", "upper"]]
     np.testing.assert_array_equal(bounds, trained.model.predict_interval(houses, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("numbered", [1, 0, 2, 3, "price"]),
+        ("padded", ["area ", " rooms", "city", "noise", "price"]),
+    ],
+)
+def test_it_takes_columns_under_their_own_labels_and_under_their_tidied_names(
+    client, cli, houses, quick, tmp_path, name, labels
+):
+    frame = data = houses.set_axis(labels, axis=1)
+    if name == "padded":
+        frame.to_csv(data := tmp_path / "padded.csv", index=False)
+    result = flexemble.train(data, "price", name=name, **quick)
+    assert cli("register", result.run_id).status == 0  # This has no table to look at.
+    tidied = frame.rename(columns=lambda label: str(label).strip())
+    for version in (1, 2):
+        pyfunc = mlflow.pyfunc.load_model(f"models:/{name}/{version}")
+        for rows in (frame, tidied):
+            np.testing.assert_array_equal(pyfunc.predict(rows), result.model.predict(frame))
+    with pytest.raises(MlflowException, match=f"no column '{tidied.columns[0]}'"):
+        pyfunc.predict(frame.iloc[:, 1:])
 
 
 def test_a_classifier_gives_its_own_labels_and_probabilities(client, houses, quick):

@@ -10,6 +10,7 @@ from ..options import TrackingOptions
 from ..runtime.model import Model
 from . import artifacts, keys
 from .evidence import rewrite_format_1
+from .labels import load_labels
 from .layout import Entry
 from .pairing import Champion
 from .promotion import Verdict
@@ -69,8 +70,9 @@ def register_run(run_id: str, name: str | None = None, promote: bool = True) -> 
         with TemporaryDirectory() as folder:
             saved = artifacts.download(client, parent.info.run_id, keys.CANDIDATES, folder)
             model = Model.load(saved, f"{child.data.tags[keys.CANDIDATE]}.json")
+            labels = load_labels(saved)
         judge = _without_table if promote else None
-        return register(client, name or parent.data.tags[keys.NAME], model, child, judge)
+        return register(client, name or parent.data.tags[keys.NAME], model, labels, child, judge)
 
 
 def _without_table(champion: Champion) -> Verdict:

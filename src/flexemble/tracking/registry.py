@@ -18,6 +18,7 @@ from ..errors import UserError
 from ..runtime.model import Model
 from . import artifacts, keys
 from .evidence import load_evidence
+from .labels import Labels
 from .pairing import Champion
 from .promotion import Verdict
 from .pyfunc import save_pyfunc
@@ -40,12 +41,12 @@ class Registration:
 
 
 def register(
-    client: MlflowClient, name: str, model: Model, child: Run, judge: Judge | None
+    client: MlflowClient, name: str, model: Model, labels: Labels, child: Run, judge: Judge | None
 ) -> Registration:
     """Add a candidate as a new version. Without a judge, it is never promoted."""
     run_id = child.data.tags[keys.PARENT]
     # The files go first, so that a failure leaves no version without them.
-    model_id = _upload(client, model, child)
+    model_id = _upload(client, model, labels, child)
     lookalikes = _create_model(client, name, model)
     tags = {key: child.data.tags[key] for key in (keys.CANDIDATE, keys.METRIC, keys.DATA)}
     tags |= {keys.SCORE: repr(child.data.metrics["score"]), keys.DECISION: _PENDING}
@@ -160,7 +161,7 @@ def _latest_champion(model: RegisteredModel) -> int:
     return int(model.tags.get(keys.LATEST_CHAMPION, 0))
 
 
-def _upload(client: MlflowClient, model: Model, child: Run) -> str:
+def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run) -> str:
     run_id = child.data.tags[keys.PARENT]
     logged = client.create_logged_model(
         child.info.experiment_id, child.data.tags[keys.CANDIDATE], source_run_id=run_id
@@ -169,7 +170,7 @@ def _upload(client: MlflowClient, model: Model, child: Run) -> str:
     try:
         with TemporaryDirectory() as folder:
             description = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
-            save_pyfunc(model, Path(folder, "pyfunc"), description)
+            save_pyfunc(model, Path(folder, "pyfunc"), description, labels)
             client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
         status = "READY"
     finally:
