@@ -174,7 +174,7 @@ class _Training:
         resuming.remember(work, options, table.fingerprint)
         if options.resume:
             client.update_run(work.run_id, "RUNNING")
-        runs.log_entry(client, run, layout.opening_entry(options, table))
+        runs.log_batch(client, run, layout.opening_batch(options, table))
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
         reserve = self.spent + self._reserve(client)
         metric = find_metric(options.metric, table.target).name

@@ -30,7 +30,7 @@ Point = tuple[str, float, int]  # A metric's key, value and step.
 
 
 @dataclass
-class Entry:
+class RunBatch:
     """What one run is to be given, in one batch."""
 
     params: dict[str, str] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Entry:
         self.tags["mlflow.loggedArtifacts"] = json.dumps(listed)
 
 
-def opening_entry(options: Options, table: TrainingTable) -> Entry:
+def opening_batch(options: Options, table: TrainingTable) -> RunBatch:
     """Enough to repeat the run."""
     given = {"method": options.method, "seed": options.seed, **storable(options)}
     given |= {"task": table.target.task, "rows": len(table.y)}
@@ -64,13 +64,13 @@ def opening_entry(options: Options, table: TrainingTable) -> Entry:
             tags[f"version.{library}"] = version(library)
         except PackageNotFoundError:
             continue  # Installed under another name, such as xgboost-cpu.
-    return Entry({key: str(value) for key, value in given.items()}, tags)
+    return RunBatch({key: str(value) for key, value in given.items()}, tags)
 
 
 def trial_points(trials: Iterable[TrialRecord]) -> list[Point]:
-    entry = Entry()
-    entry.measure(keys.TRIAL_SCORE, ((trial.number, trial.score) for trial in trials))
-    return entry.metrics
+    batch = RunBatch()
+    batch.measure(keys.TRIAL_SCORE, ((trial.number, trial.score) for trial in trials))
+    return batch.metrics
 
 
 def save_candidates(folder: Path, outcome: Outcome) -> None:
@@ -93,12 +93,12 @@ def save_results(
     shared = {keys.METRIC: outcome.metric.name, keys.DATA: table.fingerprint}
     children = {}
     for candidate in outcome.candidates:
-        child = _candidate_entry(candidate, work.child_artifacts / candidate.name)
+        child = _candidate_batch(candidate, work.child_artifacts / candidate.name)
         child.metrics[:0] = _scores(candidate, test_scores)  # The UI plots the first one logged.
         child.tags |= shared | {"flexemble.winner": str(candidate is outcome.best).lower()}
         children[candidate.name] = asdict(child)
 
-    parent = Entry(metrics=_scores(outcome.best, test_scores) + trial_points(outcome.trials))
+    parent = RunBatch(metrics=_scores(outcome.best, test_scores) + trial_points(outcome.trials))
     parent.tags = shared | {
         keys.CANDIDATE: outcome.best.name,
         keys.INTERRUPTED: str(outcome.interrupted).lower(),
@@ -117,7 +117,7 @@ def save_results(
 
 
 def _scores(candidate: Candidate, test_scores: Mapping[str, float]) -> list[Point]:
-    entry = Entry()
+    batch = RunBatch()
     for key, value in {
         "score": candidate.score,
         "standard_error": candidate.standard_error,
@@ -126,43 +126,43 @@ def _scores(candidate: Candidate, test_scores: Mapping[str, float]) -> list[Poin
         "size_bytes": candidate.size,
         "latency_ms": candidate.latency_ms,
     }.items():
-        entry.measure(key, [(0, value)])
-    return entry.metrics
+        batch.measure(key, [(0, value)])
+    return batch.metrics
 
 
-def _candidate_entry(candidate: Candidate, folder: Path) -> Entry:
+def _candidate_batch(candidate: Candidate, folder: Path) -> RunBatch:
     # MLflow's parallel coordinates start from the first three params by name: these three.
     heaviest = max(candidate.members, key=lambda member: member.weight).family
-    entry = Entry(
+    batch = RunBatch(
         {"candidate": candidate.name, "heaviest": heaviest, "members": str(len(candidate.members))},
         {keys.ROLE: "candidate", keys.CANDIDATE: candidate.name},
     )
-    entry.params["within_limits"] = str(candidate.within_limits)
+    batch.params["within_limits"] = str(candidate.within_limits)
     # No slash in these keys: it would make a section of charts, above those of the scores.
-    entry.measure("fold_score", enumerate(candidate.fold_scores, 1))
-    entry.measure("weight", enumerate((m.weight for m in candidate.members), 1))
+    batch.measure("fold_score", enumerate(candidate.fold_scores, 1))
+    batch.measure("weight", enumerate((m.weight for m in candidate.members), 1))
     for family in {member.family for member in candidate.members}:
         weight = sum(member.weight for member in candidate.members if member.family == family)
-        entry.params[f"weight.{_key(family)}"] = f"{weight:.4f}"
+        batch.params[f"weight.{_key(family)}"] = f"{weight:.4f}"
     tables = {"members": _records(candidate.members)}
     if candidate.schedule is not None:
         schedule = candidate.schedule.drop(columns="tree", errors="ignore")
         schedule = schedule.set_axis(pd.RangeIndex(1, len(schedule) + 1, name="tree"))
         tables["schedule"] = schedule.reset_index()
-        _add_schedule(entry, schedule)
-    entry.attach(folder, tables)
-    return entry
+        _add_schedule(batch, schedule)
+    batch.attach(folder, tables)
+    return batch
 
 
-def _add_schedule(entry: Entry, schedule: pd.DataFrame) -> None:
+def _add_schedule(batch: RunBatch, schedule: pd.DataFrame) -> None:
     trees = len(schedule)
-    entry.params["trees"] = str(trees)
+    batch.params["trees"] = str(trees)
     for name, values in schedule.select_dtypes("number").items():
         points = 2 if trees > _SCHEDULE_POINTS and values.nunique() == 1 else _SCHEDULE_POINTS
         steps = np.unique(np.linspace(1, trees, points).round().astype(int))
-        entry.measure(f"tree.{name}", values.loc[steps].items())
+        batch.measure(f"tree.{name}", values.loc[steps].items())
         if trees <= _TREES_AS_PARAMS:
-            entry.params |= {f"tree_{tree:02}.{name}": f"{v:.6g}" for tree, v in values.items()}
+            batch.params |= {f"tree_{tree:02}.{name}": f"{v:.6g}" for tree, v in values.items()}
 
 
 def _records(records: Iterable[Any]) -> pd.DataFrame:

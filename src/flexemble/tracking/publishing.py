@@ -11,11 +11,11 @@ from ..runtime.model import Model
 from . import artifacts, keys
 from .evidence import rewrite_format_1
 from .labels import load_labels
-from .layout import Entry
+from .layout import RunBatch
 from .pairing import Champion
 from .promotion import Verdict
 from .registry import Registration, register
-from .runs import artifact_link, closing, comparison_link, find_run, log_entry
+from .runs import artifact_link, closing, comparison_link, find_run, log_batch
 from .store import connect
 from .workfolder import WorkFolder, read_document
 
@@ -31,14 +31,14 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     for stale in _children(client, run):
         client.delete_run(stale.info.run_id)
     # The UI lists the newest first, so the winner is made last.
-    for name, entry in reversed(results["children"].items()):
-        tags = {keys.PARENT: work.run_id, **entry.pop("tags")}
+    for name, batch in reversed(results["children"].items()):
+        tags = {keys.PARENT: work.run_id, **batch.pop("tags")}
         child = client.create_run(run.info.experiment_id, tags=tags, run_name=name)
         with closing(client, child.info.run_id):
-            log_entry(client, child, Entry(**entry))
+            log_batch(client, child, RunBatch(**batch))
             artifacts.upload(client, child.info.run_id, work.child_artifacts / name)
 
-    parent = Entry(**results["parent"])
+    parent = RunBatch(**results["parent"])
     if keys.TRIAL_SCORE in run.data.metrics:
         sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
         parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
@@ -47,7 +47,7 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
         f"[compare the candidates]({comparison_link(run, parent.tags[keys.METRIC], site='')})."
     )
-    log_entry(client, run, parent)
+    log_batch(client, run, parent)
     if keys.ERROR in run.data.tags:
         client.delete_tag(work.run_id, keys.ERROR)
     return client.get_run(child.info.run_id)

@@ -20,7 +20,7 @@ from ..errors import UserError
 from ..problem.metrics import METRICS
 from ..tables import TrainingTable
 from . import keys
-from .layout import Entry
+from .layout import RunBatch
 from .store import server_address, tolerating, without_secrets
 from .versions import ABSENT
 from .workfolder import WorkFolder
@@ -85,14 +85,14 @@ def mark_killed_runs(client: MlflowClient) -> None:
                 client.set_terminated(work.run_id, "KILLED")
 
 
-def log_entry(client: MlflowClient, run: Run, entry: Entry) -> None:
+def log_batch(client: MlflowClient, run: Run, batch: RunBatch) -> None:
     """Params cannot change, so those that `run` already has, as from `mlflow run`, are kept."""
     now = int(time.time() * 1000)
     client.log_batch(
         run.info.run_id,
-        [Metric(key, value, now, step) for key, value, step in entry.metrics],
-        [Param(key, value) for key, value in entry.params.items() if key not in run.data.params],
-        [RunTag(key, value) for key, value in entry.tags.items()],
+        [Metric(key, value, now, step) for key, value, step in batch.metrics],
+        [Param(key, value) for key, value in batch.params.items() if key not in run.data.params],
+        [RunTag(key, value) for key, value in batch.tags.items()],
         synchronous=True,
     )
 

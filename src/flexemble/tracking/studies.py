@@ -22,20 +22,20 @@ def log_study(
 ) -> str:
     """Log each table as NAME.json and each figure as NAME.png. Returns the link to them."""
     from .artifacts import upload
-    from .layout import Entry
-    from .runs import artifact_link, closing, log_entry, open_run
+    from .layout import RunBatch
+    from .runs import artifact_link, closing, log_batch, open_run
     from .store import connect
 
-    entry = Entry({key: str(value) for key, value in params.items()})
+    batch = RunBatch({key: str(value) for key, value in params.items()})
     with TemporaryDirectory() as folder:
         # The UI's table has no index, so one that carries labels becomes a column.
         flat = {k: t.reset_index() if any(t.index.names) else t for k, t in tables.items()}
-        entry.attach(Path(folder), flat)
+        batch.attach(Path(folder), flat)
         for title, figure in figures.items():
             figure.savefig(Path(folder, f"{title}.png"), bbox_inches="tight")
         with connect(create=True) as client:
             run = open_run(client, name, "study", experiment, adopt=True)
             with closing(client, run.info.run_id):
-                log_entry(client, run, entry)
+                log_batch(client, run, batch)
                 upload(client, run.info.run_id, Path(folder))
     return artifact_link(run)

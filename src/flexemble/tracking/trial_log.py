@@ -9,8 +9,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from ..records import TrialRecord
-from .layout import Entry, trial_points
-from .runs import log_entry
+from .layout import RunBatch, trial_points
+from .runs import log_batch
 
 _FIRST_SECONDS, _LONGEST_SECONDS = 2, 30  # Between batches; each wait doubles the last.
 
@@ -25,10 +25,10 @@ def live_trial_log(client: MlflowClient, run: Run) -> Iterator[Callable[[TrialRe
         pause = _FIRST_SECONDS
         while not done.wait(pause):
             pause = min(2 * pause, _LONGEST_SECONDS) if waiting else pause
-            batch = [waiting.popleft() for _ in range(len(waiting))]
+            trials = [waiting.popleft() for _ in range(len(waiting))]
             # An outage must not stop the search. Publishing sends whatever is missing.
             with suppress(Exception):
-                log_entry(client, run, Entry(metrics=trial_points(batch)))
+                log_batch(client, run, RunBatch(metrics=trial_points(trials)))
 
     sender = Thread(target=send, name="flexemble-trial-log", daemon=True)
     sender.start()
