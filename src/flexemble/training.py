@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from .runtime.encoding import Target
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
+from .tracking.disk import writing_to
 from .tracking.environment import mlflow_defaults
 from .tracking.evidence import Terms, save_evidence
 from .tracking.known_rows import KnownRows, digest_rows
@@ -129,7 +131,8 @@ class _Training:
                     reserve = self._begin(client, run, work)
                 outcome = self._search(client, run, work, reserve)
                 with undisturbed(deliver=False):  # Finishing is what a Ctrl-C asks for.
-                    findings, challenger = self._save(work, outcome)
+                    with work.new_results() as draft:
+                        findings, challenger = self._save(draft, outcome)
                     winner = publish(client, work)
                     registration = self._register(client, winner, challenger)
             work.remove()
@@ -159,8 +162,11 @@ class _Training:
         )
 
     def _open(self, client: "MlflowClient", adopt: bool) -> "Run":
-        from .tracking import runs
+        from .tracking import readiness, runs
 
+        if self.options.registers:
+            with undisturbed(deliver=True):
+                readiness.check_registry(client, self.name)
         runs.mark_killed_runs(client)
         if self.options.resume:
             return runs.find_run(client, self.options.resume)
@@ -168,9 +174,10 @@ class _Training:
 
     def _begin(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> float:
         """Log and say what is about to be done. Returns the seconds to keep for afterwards."""
-        from .tracking import runs
+        from .tracking import readiness, runs
 
         options, table = self.options, self.table
+        readiness.check_artifact_store(client, work.run_id, options)
         resuming.remember(work, options, table.fingerprint)
         if options.resume:
             client.update_run(work.run_id, "RUNNING")
@@ -188,15 +195,11 @@ class _Training:
     ) -> Outcome:
         from .tracking.trial_log import live_trial_log
 
-        with live_trial_log(client, run) as log_trial:
-            try:
-                return self.fitter.fit(
-                    self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
-                )
-            except UserError:
-                if not self.options.resume:
-                    work.remove()  # Going on would end in the same refusal.
-                raise
+        # The search writes its journal, and in the temporary folder the rows for its workers.
+        with live_trial_log(client, run) as log_trial, writing_to(work.path, gettempdir()):
+            return self.fitter.fit(
+                self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
+            )
 
     def _reserve(self, client: "MlflowClient") -> float:
         from .tracking.store import server_address
@@ -218,7 +221,6 @@ class _Training:
     def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Challenger]:
         """Put all that is to be logged on disk first, where no outage can lose it."""
         options, table, best = self.options, self.table, outcome.best
-        work.clear_results()
         layout.save_candidates(work.artifacts / keys.CANDIDATES, outcome)
         save_labels(work.artifacts / keys.CANDIDATES, self.labels)
         terms = Terms.of(options, table, outcome)
@@ -283,6 +285,8 @@ def _kept_on_failure(work: WorkFolder) -> Iterator[None]:
             )
         elif work.journal.exists():
             print(f"To go on: flexemble train DATA --resume {work.run_id}", file=sys.stderr)
+        elif not work.start.is_file():
+            work.remove()  # It never began.
         raise
 
 

@@ -1,13 +1,16 @@
 """Copying files to and from MLflow's artifact store: a folder, a bucket or a server."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.runs_artifact_repo import RunsArtifactRepository
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 
+from .disk import DiskFullError, writing_to
 from .store import StoreError, cause_of, without_secrets
 
 
@@ -21,7 +24,7 @@ def upload(client: MlflowClient, run_id: str, folder: Path) -> None:
 def download(client: MlflowClient, run_id: str, path: str, folder: str | Path) -> Path:
     """Fetch one of the run's artifacts into `folder`, and return its path there."""
     files = run_files(client, run_id)
-    with explained(f"Cannot read {path!r} in {files.artifact_uri}"):
+    with explained(f"Cannot read {path!r} in {files.artifact_uri}"), writing_to(folder):
         return Path(files.download_artifacts(path, str(folder)))
 
 
@@ -40,7 +43,9 @@ def run_files(client: MlflowClient, run_id: str) -> ArtifactRepository:
 @contextmanager
 def writing_artifacts(uri: str) -> Iterator[None]:
     """Turn a failure to write there into a StoreError that names the place."""
-    with explained(f"Cannot write to MLflow's artifact store at {uri}"):
+    is_local = is_local_uri(uri, is_tracking_or_registry_uri=False)
+    on_disk = writing_to(local_file_uri_to_path(uri)) if is_local else nullcontext()
+    with explained(f"Cannot write to MLflow's artifact store at {uri}"), on_disk:
         yield
 
 
@@ -49,6 +54,8 @@ def explained(failure: str) -> Iterator[None]:
     """Turn any error of an artifact store into a StoreError that begins with `failure`."""
     try:
         yield
+    except DiskFullError:
+        raise
     except ImportError as error:
         raise StoreError(
             f"{without_secrets(failure)}: {cause_of(error)}. Install that package."

@@ -80,6 +80,12 @@ def save_candidates(folder: Path, outcome: Outcome) -> None:
         candidate.model.save(folder, manifest=f"{candidate.name}.json")
 
 
+def save_options(folder: Path, options: Options) -> None:
+    """As a file that `--config` reads, to repeat the run."""
+    text = yaml.safe_dump(storable(options), allow_unicode=True)
+    (folder / "options.yaml").write_text(text, encoding="utf-8")
+
+
 def save_results(
     work: WorkFolder,
     options: Options,
@@ -110,8 +116,7 @@ def save_results(
     parent.measure("search/best_score_by_second", by_second.items())
     parent.attach(work.artifacts, {**tables, "trials": _records(outcome.trials)})
 
-    options_text = yaml.safe_dump(storable(options), allow_unicode=True)
-    (work.artifacts / "options.yaml").write_text(options_text, encoding="utf-8")
+    save_options(work.artifacts, options)
     results = {"parent": vars(parent), "children": children, "promote": options.promote}
     write_document(work.results, results)
 

@@ -3,13 +3,14 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import RegisteredModel
 
 from . import keys
 from .references import CHAMPION
 from .registry import is_held
 from .store import connect
-from .versions import every, require_model, versions_of
+from .versions import every, find_model, latest_versions, require_model, versions_of
 
 
 def list_versions(name: str | None = None) -> list[dict[str, Any]]:
@@ -17,17 +18,22 @@ def list_versions(name: str | None = None) -> list[dict[str, Any]]:
     with connect() as client:
         if name is not None:
             model = require_model(client, name)
-            return [_describe(model, version) for version in versions_of(client, name)]
+            return [_describe(client, model, int(v.version)) for v in versions_of(client, name)]
         records = []
-        for model in every(client.search_registered_models):
-            latest = max((int(version.version) for version in model.latest_versions), default=None)
-            if number := model.aliases.get(CHAMPION, latest):
-                records.append(_describe(model, client.get_model_version(model.name, str(number))))
+        for found in every(client.search_registered_models):
+            model = find_model(client, found.name)  # A search may leave out its aliases.
+            if model is None:
+                continue  # It has just been deleted.
+            if CHAMPION in model.aliases:
+                records.append(_describe(client, model, int(model.aliases[CHAMPION])))
+            elif numbers := [int(v.version) for v in latest_versions(client, model)]:
+                records.append(_describe(client, model, max(numbers)))
         return records
 
 
-def _describe(model: RegisteredModel, version: ModelVersion) -> dict[str, Any]:
-    number, tags = int(version.version), version.tags
+def _describe(client: MlflowClient, model: RegisteredModel, number: int) -> dict[str, Any]:
+    version = client.get_model_version(model.name, str(number))
+    tags = version.tags
     aliases = sorted(alias for alias, target in model.aliases.items() if int(target) == number)
     created = datetime.fromtimestamp(version.creation_timestamp // 1000, UTC)
     return {

@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Run
@@ -17,6 +18,7 @@ from mlflow.models import Model as MlflowModel
 from ..errors import UserError
 from ..runtime.model import Model
 from . import artifacts, keys
+from .disk import DiskFullError, writing_to
 from .evidence import load_evidence
 from .labels import Labels
 from .pairing import Champion
@@ -24,7 +26,7 @@ from .promotion import Verdict
 from .pyfunc import save_pyfunc
 from .references import CHALLENGER, CHAMPION, load
 from .store import connect, tolerating, without_secrets
-from .versions import find_model, find_version, versions_of
+from .versions import ABSENT, find_model, find_version
 
 Judge = Callable[[Champion], Verdict]
 _PENDING = "pending"
@@ -109,13 +111,16 @@ def _await_turn(client: MlflowClient, version: ModelVersion) -> None:
     the numbers stop two trainings, on any machines, from both challenging the same old champion.
     """
     began = time.monotonic()
-    while any(
-        int(other.version) < int(version.version)
-        and (version.creation_timestamp - other.creation_timestamp) / 1000
-        < _PATIENCE_SECONDS - (time.monotonic() - began)
-        for other in versions_of(client, version.name, f"tags.`{keys.DECISION}` = '{_PENDING}'")
-    ):
-        time.sleep(0.2)
+    for number in range(int(version.version) - 1, 0, -1):
+        with tolerating(ABSENT):  # It may have been deleted.
+            earlier = client.get_model_version(version.name, str(number))
+            head_start = (version.creation_timestamp - earlier.creation_timestamp) / 1000
+            deadline = began + _PATIENCE_SECONDS - head_start
+            if time.monotonic() >= deadline:
+                return  # Those before it are older still.
+            while earlier.tags.get(keys.DECISION) == _PENDING and time.monotonic() < deadline:
+                time.sleep(0.2)
+                earlier = client.get_model_version(version.name, str(number))
 
 
 def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Verdict:
@@ -127,6 +132,8 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
         return Verdict(True, "There was no champion.")
     try:
         champion = _fetch_champion(client, client.get_model_version(model.name, str(number)))
+    except DiskFullError:
+        raise  # That is no verdict on the champion.
     except (UserError, MlflowException, OSError, ValueError) as error:
         cause = without_secrets(str(error))[:500]
         return Verdict(False, f"The champion, version {number}, cannot be judged: {cause}")
@@ -168,10 +175,11 @@ def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run) -> s
     )
     status = "FAILED"
     try:
-        with TemporaryDirectory() as folder:
+        with writing_to(gettempdir()), TemporaryDirectory() as folder:
             description = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
             save_pyfunc(model, Path(folder, "pyfunc"), description, labels)
-            client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
+            with artifacts.writing_artifacts(logged.artifact_location):
+                client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
         status = "READY"
     finally:
         client.finalize_logged_model(logged.model_id, status)  # type: ignore[arg-type]
@@ -186,7 +194,9 @@ def _create_model(client: MlflowClient, name: str, model: Model) -> tuple[str, .
     columns = sorted((column.name, column.kind) for column in model.schema.columns)
     interface = json.dumps([model.target.name, model.target.task, columns])
     digest = sha256(interface.encode()).hexdigest()[:16]
-    twins = client.search_registered_models(f"tags.`{keys.INTERFACE}` = '{digest}'")
+    twins: list[RegisteredModel] = []
+    with suppress(MlflowException):  # They are only for a hint, and Unity Catalog takes no filter.
+        twins = client.search_registered_models(f"tags.`{keys.INTERFACE}` = '{digest}'")
     with tolerating("RESOURCE_ALREADY_EXISTS"):
         client.create_registered_model(name, tags={keys.INTERFACE: digest})
     return tuple(twin.name for twin in twins if twin.name != name)

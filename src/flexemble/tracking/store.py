@@ -5,9 +5,9 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from urllib.parse import unquote
 
 import mlflow
@@ -16,6 +16,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
+from .disk import writing_to
 from .environment import mlflow_defaults
 from .relocation import follow_move
 
@@ -32,10 +33,11 @@ def connect(create: bool = False, relocate: bool = True) -> Iterator[MlflowClien
     which a caller that touches no artifact can do without.
     """
     try:
-        with mlflow_defaults():
+        with mlflow_defaults(), _without_tracebacks(), ExitStack() as databases:
             for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
                 _check_driver(uri)
                 if database := sqlite_path(uri):
+                    databases.enter_context(writing_to(database.parent))
                     _require_sqlite(database, create)
                     if relocate:
                         follow_move(database)
@@ -76,6 +78,21 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """MLflow logs a database's error with its traceback, and then raises it for us to report."""
+
+    def has_no_traceback(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("mlflow.store.db.utils")
+    logger.addFilter(has_no_traceback)
+    try:
+        yield
+    finally:
+        logger.removeFilter(has_no_traceback)
 
 
 def address() -> str:
@@ -137,6 +154,11 @@ def _require_sqlite(path: Path, create: bool) -> None:
     with FileLock(f"{path}.lock"), TemporaryDirectory(ignore_cleanup_errors=True) as aside:
         if not path.exists():
             built = Path(aside, "mlflow.db")
-            with quietly():
+            with quietly(), writing_to(gettempdir()):
                 MlflowClient(f"sqlite:///{built}").search_experiments()
-            Path(shutil.copy(built, f"{path}.new")).replace(path)
+            draft = Path(f"{path}.new")
+            try:
+                shutil.copy(built, draft)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 from ..errors import UserError
 from .artifacts import explained
+from .disk import writing_to
 from .references import CHAMPION, ResolvedModel
 from .relocation import find_moves
 from .store import address, connect, sqlite_path, tolerating
@@ -24,15 +25,18 @@ def find_version(name: str, alias: str | None = None, version: str | None = None
         model = require_model(client, name)
         wanted = version or alias or CHAMPION
         if wanted == "latest":
-            found = model.latest_versions
+            found = latest_versions(client, model)
         elif version is None:
             number = model.aliases.get(wanted)
             found = [client.get_model_version(name, str(number))] if number else []
-        else:
-            found = [v for v in model.latest_versions if v.current_stage.lower() == version.lower()]
-            if version.isdecimal() and 0 < int(version) < 2**31:
+        elif version.isdecimal():
+            found = []
+            if 0 < int(version) < 2**31:
                 with tolerating(ABSENT):
                     found = [client.get_model_version(name, version)]
+        else:
+            latest = latest_versions(client, model)
+            found = [v for v in latest if str(v.current_stage).lower() == version.lower()]
         if not found:
             raise UserError(
                 f"The model {name!r} has no {'version' if version else 'alias'} {wanted!r}. "
@@ -80,11 +84,15 @@ def every(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
         yield from page
 
 
-def versions_of(client: MlflowClient, name: str, *conditions: str) -> list[ModelVersion]:
-    """Oldest first."""
+def latest_versions(client: MlflowClient, model: RegisteredModel) -> list[ModelVersion]:
+    """The latest of each stage; or all, from a registry without stages, as Unity Catalog is."""
+    return model.latest_versions or versions_of(client, model.name)
+
+
+def versions_of(client: MlflowClient, name: str) -> list[ModelVersion]:
+    """Oldest first. Unity Catalog takes no other filter, and leaves out tags and aliases."""
     quoted = f'"{name}"' if "'" in name else f"'{name}'"
-    wanted = " and ".join([f"name = {quoted}", *conditions])
-    found = every(client.search_model_versions, filter_string=wanted)
+    found = every(client.search_model_versions, filter_string=f"name = {quoted}")
     return sorted(found, key=lambda version: int(version.version))
 
 
@@ -103,5 +111,5 @@ def fetch(resolved: ResolvedModel, folder: str | Path) -> Path:
 
 
 def _download(uri: str, folder: str | Path) -> Path:
-    with explained(f"Cannot fetch the model {uri}"):
+    with explained(f"Cannot fetch the model {uri}"), writing_to(folder):
         return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))

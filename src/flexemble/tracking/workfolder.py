@@ -12,15 +12,17 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import UserError
+from .disk import writing_to
 
 FORMAT_VERSION = 2
 
 
 def write_document(path: Path, document: dict[str, Any]) -> None:
     """Write versioned JSON, whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps({"format": FORMAT_VERSION, **document}), encoding="utf-8")
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(json.dumps({"format": FORMAT_VERSION, **document}), encoding="utf-8")
     draft.replace(path)
 
 
@@ -95,10 +97,11 @@ class WorkFolder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other processes out. The system lets go of the lock if this one is killed."""
-        self.path.mkdir(mode=0o700, exist_ok=True)
         lock = FileLock(self.path / "lock", timeout=0)
         try:
-            lock.acquire()
+            with writing_to(self.path):
+                self.path.mkdir(mode=0o700, exist_ok=True)
+                lock.acquire()
         except Timeout:
             raise UserError(f"Run {self.run_id} is still going. Wait, or stop it.") from None
         try:
@@ -106,10 +109,21 @@ class WorkFolder:
         finally:
             lock.release()
 
-    def clear_results(self) -> None:
-        self.results.unlink(missing_ok=True)
-        for folder in (self.artifacts, self.child_artifacts):
-            shutil.rmtree(folder, ignore_errors=True)
+    @contextmanager
+    def new_results(self) -> Iterator["WorkFolder"]:
+        """Yields a folder to write results in, which replace any earlier ones once complete."""
+        draft = WorkFolder(f"{self.run_id}/draft")
+        draft.remove()  # A killed process may have left one.
+        try:
+            with writing_to(self.path):
+                yield draft
+            self.results.unlink(missing_ok=True)
+            for folder in (draft.artifacts, draft.child_artifacts):
+                shutil.rmtree(self.path / folder.name, ignore_errors=True)
+                folder.rename(self.path / folder.name)
+            draft.results.rename(self.results)
+        finally:
+            draft.remove()
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
