@@ -16,19 +16,23 @@ from .versions import every, find_model, latest_versions, require_model, version
 def list_versions(name: str | None = None) -> list[dict[str, Any]]:
     """A model's versions, oldest first. Without a name: each model's champion, else its latest."""
     with connect() as client:
-        if name is not None:
-            model = require_model(client, name)
-            return [_describe(client, model, int(v.version)) for v in versions_of(client, name)]
-        records = []
-        for found in every(client.search_registered_models):
-            model = find_model(client, found.name)  # A search may leave out its aliases.
-            if model is None:
-                continue  # It has just been deleted.
-            if CHAMPION in model.aliases:
-                records.append(_describe(client, model, int(model.aliases[CHAMPION])))
-            elif numbers := [int(v.version) for v in latest_versions(client, model)]:
-                records.append(_describe(client, model, max(numbers)))
-        return records
+        if name is None:
+            return _champions(client)
+        model = require_model(client, name)
+        return [_describe(client, model, int(v.version)) for v in versions_of(client, name)]
+
+
+def _champions(client: MlflowClient) -> list[dict[str, Any]]:
+    records = []
+    for found in every(client.search_registered_models):
+        model = find_model(client, found.name)  # A search may leave out its aliases.
+        if model is None:
+            continue  # It has just been deleted.
+        if CHAMPION in model.aliases:
+            records.append(_describe(client, model, int(model.aliases[CHAMPION])))
+        elif numbers := [int(v.version) for v in latest_versions(client, model)]:
+            records.append(_describe(client, model, max(numbers)))
+    return records
 
 
 def _describe(client: MlflowClient, model: RegisteredModel, number: int) -> dict[str, Any]:
