@@ -1,5 +1,6 @@
 """What a real run keeps for later comparisons, and what it must not."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,12 @@ def test_only_the_predictions_depend_on_targets_groups_or_the_order_of_rows(clie
     features = inputs.astype(np.float32)
     reversible = pd.util.hash_pandas_object(features, index=False)
     assert not np.isin(reversible, kept["digests"]).any()
+
+
+def test_a_champion_whose_evidence_was_deleted_stays(client, cli, houses, quick):
+    run_id = flexemble.train(houses, "price", name="bare", **quick).run_id
+    shutil.rmtree(Path(client.get_run(run_id).info.artifact_uri, "evidence"))
+    assert "cannot be judged: its run's evidence is gone" in cli("register", run_id).out
 
 
 def test_the_same_command_replaces_a_champion_that_was_starved_of_time(

@@ -143,6 +143,8 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
 def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
     if keys.CANDIDATE not in version.tags or not version.run_id:
         raise UserError("flexemble did not register it, so its training rows are unknown.")
+    if not artifacts.list_paths(client, version.run_id, keys.EVIDENCE):
+        raise UserError("its run's evidence is gone.")
     candidate = version.tags[keys.CANDIDATE]
     model = load(f"models:/{version.name}/{version.version}")
     with TemporaryDirectory() as folder:
