@@ -1,6 +1,5 @@
 """From a table to a registered model: the one place that wires the steps together."""
 
-import gc
 import json
 import re
 import sys
@@ -9,7 +8,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .errors import UserError
 from .options import Options
@@ -23,8 +25,12 @@ from .selection.records import Outcome
 from .tables import TrainingTable, load_test_table, load_training_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
-from .tracking.evidence import Contender, RowHashes, Terms, save_evidence
-from .tracking.pairing import MOST_ROWS
+from .tracking.disk import writing_to
+from .tracking.environment import mlflow_defaults
+from .tracking.evidence import Terms, save_evidence
+from .tracking.known_rows import KnownRows, digest_rows
+from .tracking.labels import Labels, given_labels, save_labels
+from .tracking.pairing import MOST_ROWS, Challenger
 from .tracking.promotion import judge
 from .tracking.signals import undisturbed
 from .tracking.workfolder import WorkFolder, prepare_work_root
@@ -38,6 +44,7 @@ __all__ = ["Result", "train"]
 
 # What follows the search, for the time budget. All are typical figures for a default ensemble.
 _LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.7, 1.0, 0.2, 5e-5
+_RECOGNISING_SECONDS = 1e-6  # To look one row up among the champion's.
 _BULK_SPEED_UP = 8  # Of a row among many, over a row alone.
 
 
@@ -62,7 +69,7 @@ def run_training(
     """
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
-    with Tuner(options) as tuner, _rare_collections():
+    with mlflow_defaults(), Tuner(options) as tuner:
         table = load_training_table(data, options, task_of_metric(options.metric))
         tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
@@ -70,8 +77,16 @@ def run_training(
             resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
-        hashes = RowHashes.of(table.features, table)
-        training = _Training(options, tuner, spent, table, test, hashes, list(table.notes))
+        training = _Training(
+            options=options,
+            tuner=tuner,
+            spent=spent,
+            table=table,
+            test=test,
+            digests=digest_rows(table.features),
+            labels=given_labels(data, table.schema),
+            notes=list(table.notes),
+        )
         return training.run(adopt_run)
 
 
@@ -95,7 +110,8 @@ class _Training:
     spent: float
     table: TrainingTable
     test: TrainingTable | None
-    hashes: RowHashes
+    digests: np.ndarray
+    labels: Labels
     notes: list[str]
 
     @property
@@ -115,7 +131,8 @@ class _Training:
                     reserve = self._begin(client, run, work)
                 outcome = self._search(client, run, work, reserve)
                 with undisturbed(deliver=False):  # Finishing is what a Ctrl-C asks for.
-                    findings, challenger = self._save(work, outcome)
+                    with work.new_results() as draft:
+                        findings, challenger = self._save(draft, outcome)
                     winner = publish(client, work)
                     registration = self._register(client, winner, challenger)
             work.remove()
@@ -145,8 +162,11 @@ class _Training:
         )
 
     def _open(self, client: "MlflowClient", adopt: bool) -> "Run":
-        from .tracking import runs
+        from .tracking import readiness, runs
 
+        if self.options.registers:
+            with undisturbed(deliver=True):
+                readiness.check_registry(client, self.name)
         runs.mark_killed_runs(client)
         if self.options.resume:
             return runs.find_run(client, self.options.resume)
@@ -154,13 +174,14 @@ class _Training:
 
     def _begin(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> float:
         """Log and say what is about to be done. Returns the seconds to keep for afterwards."""
-        from .tracking import runs
+        from .tracking import readiness, runs
 
         options, table = self.options, self.table
+        readiness.check_artifact_store(client, work.run_id, options)
         resuming.remember(work, options, table.fingerprint)
         if options.resume:
             client.update_run(work.run_id, "RUNNING")
-        runs.log_entry(client, run, layout.opening_entry(options, table))
+        runs.log_batch(client, run, layout.opening_batch(options, table))
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
         reserve = self.spent + self._reserve(client)
         metric = find_metric(options.metric, table.target).name
@@ -174,15 +195,11 @@ class _Training:
     ) -> Outcome:
         from .tracking.trial_log import live_trial_log
 
-        with live_trial_log(client, run) as log_trial:
-            try:
-                return self.tuner.fit(
-                    self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
-                )
-            except UserError:
-                if not self.options.resume:
-                    work.remove()  # Going on would end in the same refusal.
-                raise
+        # The search writes its journal, and in the temporary folder the rows for its workers.
+        with live_trial_log(client, run) as log_trial, writing_to(work.path, gettempdir()):
+            return self.tuner.fit(
+                self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
+            )
 
     def _reserve(self, client: "MlflowClient") -> float:
         from .tracking.store import server_address
@@ -198,15 +215,18 @@ class _Training:
             predicted = 2 * min(tested, MOST_ROWS) or min(new_rows, MOST_ROWS)
             row_seconds = float(tags.get(keys.LATENCY_MS, 0)) / 1000 / _BULK_SPEED_UP
             seconds += _CHAMPION_SECONDS + predicted * row_seconds
+            seconds += (len(self.table.y) + tested) * _RECOGNISING_SECONDS
         return seconds
 
-    def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Contender]:
+    def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Challenger]:
         """Put all that is to be logged on disk first, where no outage can lose it."""
         options, table, best = self.options, self.table, outcome.best
-        work.clear_results()
         layout.save_candidates(work.artifacts / keys.CANDIDATES, outcome)
+        save_labels(work.artifacts / keys.CANDIDATES, self.labels)
         terms = Terms.of(options, table, outcome)
-        save_evidence(work.artifacts / keys.EVIDENCE, terms, self.hashes, outcome)
+        held_out = {candidate.name: candidate.held_out for candidate in outcome.candidates}
+        known = KnownRows.of(self.digests, table.times, outcome.scored_rows, held_out)
+        save_evidence(work.artifacts / keys.EVIDENCE, terms, known)
 
         findings = Findings.of(outcome, table, self.test)
         lead = (best.score - outcome.baseline_score) * (
@@ -221,20 +241,25 @@ class _Training:
         layout.save_results(
             work, options, table, outcome, findings.test_scores, tables, findings.progress
         )
-        return findings, Contender(
-            best.model, terms, self.hashes, outcome.scored_rows, best.held_out
+        return findings, Challenger(
+            best.model, terms, table, self.digests, outcome.scored_rows, best.held_out
         )
 
     def _register(
-        self, client: "MlflowClient", winner: "Run", challenger: Contender
+        self, client: "MlflowClient", winner: "Run", challenger: Challenger
     ) -> "Registration | None":
         from .tracking.registry import register
 
         if not self.options.registers:
             return None
-        against = partial(judge, challenger=challenger, table=self.table, test=self.test)
+        against = partial(judge, challenger=challenger, test=self.test)
         registration = register(
-            client, self.name, challenger.model, winner, against if self.options.promote else None
+            client,
+            self.name,
+            challenger.model,
+            self.labels,
+            winner,
+            judge=against if self.options.promote else None,
         )
         self._note(*lookalike_notes(self.name, registration.lookalikes))
         return registration
@@ -244,17 +269,6 @@ class _Training:
             if note not in self.notes:
                 self.notes.append(note)
                 print(note, file=sys.stderr)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """At its usual pace, the garbage collector takes a quarter of the time to start mlflow."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and 100_000, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager
@@ -271,6 +285,8 @@ def _kept_on_failure(work: WorkFolder) -> Iterator[None]:
             )
         elif work.journal.exists():
             print(f"To go on: flexemble train DATA --resume {work.run_id}", file=sys.stderr)
+        elif not work.start.is_file():
+            work.remove()  # It never began.
         raise
 
 

@@ -1,6 +1,5 @@
 """From a work folder to MLflow, and from a logged candidate to the registry."""
 
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
@@ -9,12 +8,14 @@ from mlflow.entities import Run
 from ..errors import UserError
 from ..options import TrackingOptions
 from ..runtime.model import Model
-from . import keys
-from .evidence import Contender
-from .layout import Entry
+from . import artifacts, keys
+from .evidence import rewrite_format_1
+from .labels import load_labels
+from .layout import RunBatch
+from .pairing import Champion
 from .promotion import Verdict
 from .registry import Registration, register
-from .runs import artifact_link, closing, comparison_link, find_run, log_entry
+from .runs import artifact_link, closing, comparison_link, find_run, log_batch
 from .store import connect
 from .workfolder import WorkFolder, read_document
 
@@ -23,20 +24,21 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     """Log a complete work folder, and return the winner's run. After a failure, call it again."""
     results = read_document(work.results)
     run = client.get_run(work.run_id)
-    client.log_artifacts(work.run_id, str(work.artifacts))
+    rewrite_format_1(work.artifacts / keys.EVIDENCE)  # An earlier release may have left the folder.
+    artifacts.upload(client, work.run_id, work.artifacts)
 
     # An earlier attempt's children may be half-written, or from before the search was resumed.
     for stale in _children(client, run):
         client.delete_run(stale.info.run_id)
     # The UI lists the newest first, so the winner is made last.
-    for name, entry in reversed(results["children"].items()):
-        tags = {keys.PARENT: work.run_id, **entry.pop("tags")}
+    for name, batch in reversed(results["children"].items()):
+        tags = {keys.PARENT: work.run_id, **batch.pop("tags")}
         child = client.create_run(run.info.experiment_id, tags=tags, run_name=name)
         with closing(client, child.info.run_id):
-            log_entry(client, child, Entry(**entry))
-            client.log_artifacts(child.info.run_id, str(work.child_artifacts / name))
+            log_batch(client, child, RunBatch(**batch))
+            artifacts.upload(client, child.info.run_id, work.child_artifacts / name)
 
-    parent = Entry(**results["parent"])
+    parent = RunBatch(**results["parent"])
     if keys.TRIAL_SCORE in run.data.metrics:
         sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
         parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
@@ -45,7 +47,7 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
         f"[compare the candidates]({comparison_link(run, parent.tags[keys.METRIC], site='')})."
     )
-    log_entry(client, run, parent)
+    log_batch(client, run, parent)
     if keys.ERROR in run.data.tags:
         client.delete_tag(work.run_id, keys.ERROR)
     return client.get_run(child.info.run_id)
@@ -66,13 +68,14 @@ def register_run(run_id: str, name: str | None = None, promote: bool = True) -> 
         child = _candidate_run(client, run)
         parent = client.get_run(child.data.tags[keys.PARENT])
         with TemporaryDirectory() as folder:
-            saved = client.download_artifacts(parent.info.run_id, keys.CANDIDATES, folder)
-            model = Model.load(Path(saved), f"{child.data.tags[keys.CANDIDATE]}.json")
+            saved = artifacts.download(client, parent.info.run_id, keys.CANDIDATES, folder)
+            model = Model.load(saved, f"{child.data.tags[keys.CANDIDATE]}.json")
+            labels = load_labels(saved)
         judge = _without_table if promote else None
-        return register(client, name or parent.data.tags[keys.NAME], model, child, judge)
+        return register(client, name or parent.data.tags[keys.NAME], model, labels, child, judge)
 
 
-def _without_table(champion: Contender) -> Verdict:
+def _without_table(champion: Champion) -> Verdict:
     return Verdict(False, "Comparing it with the champion needs the table, which is not stored.")
 
 

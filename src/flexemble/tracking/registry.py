@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Run
@@ -16,15 +17,18 @@ from mlflow.models import Model as MlflowModel
 
 from ..errors import UserError
 from ..runtime.model import Model
-from . import keys
-from .evidence import Contender, evidence_files, load_contender
+from . import artifacts, keys
+from .disk import DiskFullError, writing_to
+from .evidence import load_evidence
+from .labels import Labels
+from .pairing import Champion
 from .promotion import Verdict
 from .pyfunc import save_pyfunc
 from .references import CHALLENGER, CHAMPION, load
 from .store import connect, tolerating, without_secrets
-from .versions import find_model, find_version, versions_of
+from .versions import ABSENT, find_model, find_version
 
-Judge = Callable[[Contender], Verdict]
+Judge = Callable[[Champion], Verdict]
 _PENDING = "pending"
 _PATIENCE_SECONDS = 60  # A version undecided for longer belongs to a process that died.
 
@@ -39,12 +43,12 @@ class Registration:
 
 
 def register(
-    client: MlflowClient, name: str, model: Model, child: Run, judge: Judge | None
+    client: MlflowClient, name: str, model: Model, labels: Labels, child: Run, judge: Judge | None
 ) -> Registration:
     """Add a candidate as a new version. Without a judge, it is never promoted."""
     run_id = child.data.tags[keys.PARENT]
     # The files go first, so that a failure leaves no version without them.
-    model_id = _upload(client, model, child)
+    model_id = _upload(client, model, labels, child)
     lookalikes = _create_model(client, name, model)
     tags = {key: child.data.tags[key] for key in (keys.CANDIDATE, keys.METRIC, keys.DATA)}
     tags |= {keys.SCORE: repr(child.data.metrics["score"]), keys.DECISION: _PENDING}
@@ -74,7 +78,7 @@ def promote(name: str, version: str, release: bool = False) -> tuple[int | None,
         model = client.get_registered_model(name)
         before = _champion_of(model)
         latest = number if release else max(number, before or 0, _latest_champion(model))
-        _crown(client, model, number, latest)
+        _set_champion(client, model, number, latest)
     return before, number, number < latest
 
 
@@ -94,7 +98,7 @@ def _decide(client: MlflowClient, version: ModelVersion, judge: Judge | None) ->
             verdict, judged = _challenge(client, model, judge), standing
             model = client.get_registered_model(name)
         if verdict.promoted:
-            _crown(client, model, number, latest=number)
+            _set_champion(client, model, number, latest=number)
             return verdict
     client.set_registered_model_alias(name, CHALLENGER, str(number))
     return verdict
@@ -107,13 +111,16 @@ def _await_turn(client: MlflowClient, version: ModelVersion) -> None:
     the numbers stop two trainings, on any machines, from both challenging the same old champion.
     """
     began = time.monotonic()
-    while any(
-        int(other.version) < int(version.version)
-        and (version.creation_timestamp - other.creation_timestamp) / 1000
-        < _PATIENCE_SECONDS - (time.monotonic() - began)
-        for other in versions_of(client, version.name, f"tags.`{keys.DECISION}` = '{_PENDING}'")
-    ):
-        time.sleep(0.2)
+    for number in range(int(version.version) - 1, 0, -1):
+        with tolerating(ABSENT):  # It may have been deleted.
+            earlier = client.get_model_version(version.name, str(number))
+            head_start = (version.creation_timestamp - earlier.creation_timestamp) / 1000
+            deadline = began + _PATIENCE_SECONDS - head_start
+            if time.monotonic() >= deadline:
+                return  # Those before it are older still.
+            while earlier.tags.get(keys.DECISION) == _PENDING and time.monotonic() < deadline:
+                time.sleep(0.2)
+                earlier = client.get_model_version(version.name, str(number))
 
 
 def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Verdict:
@@ -124,25 +131,31 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
     if number is None:
         return Verdict(True, "There was no champion.")
     try:
-        champion = _fetch_contender(client, client.get_model_version(model.name, str(number)))
+        champion = _fetch_champion(client, client.get_model_version(model.name, str(number)))
+    except DiskFullError:
+        raise  # That is no verdict on the champion.
     except (UserError, MlflowException, OSError, ValueError) as error:
         cause = without_secrets(str(error))[:500]
         return Verdict(False, f"The champion, version {number}, cannot be judged: {cause}")
     return judge(champion)
 
 
-def _fetch_contender(client: MlflowClient, version: ModelVersion) -> Contender:
+def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
     if keys.CANDIDATE not in version.tags or not version.run_id:
         raise UserError("flexemble did not register it, so its training rows are unknown.")
+    if not artifacts.list_paths(client, version.run_id, keys.EVIDENCE):
+        raise UserError("its run's evidence is gone.")
     candidate = version.tags[keys.CANDIDATE]
     model = load(f"models:/{version.name}/{version.version}")
     with TemporaryDirectory() as folder:
-        for file in evidence_files(candidate):
-            path = client.download_artifacts(version.run_id, f"{keys.EVIDENCE}/{file}", folder)
-        return load_contender(Path(path).parent, candidate, model)
+        evidence = artifacts.download(client, version.run_id, keys.EVIDENCE, folder)
+        terms, rows = load_evidence(evidence)
+    if candidate not in rows.held_out:
+        raise UserError("its held-out predictions are gone from its run's evidence.")
+    return Champion(model, terms, rows, candidate)
 
 
-def _crown(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
+def _set_champion(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
     client.set_registered_model_alias(model.name, CHAMPION, str(number))
     client.set_registered_model_tag(model.name, keys.LATEST_CHAMPION, str(latest))
     if int(model.aliases.get(CHALLENGER, 0)) == number:
@@ -157,17 +170,18 @@ def _latest_champion(model: RegisteredModel) -> int:
     return int(model.tags.get(keys.LATEST_CHAMPION, 0))
 
 
-def _upload(client: MlflowClient, model: Model, child: Run) -> str:
+def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run) -> str:
     run_id = child.data.tags[keys.PARENT]
     logged = client.create_logged_model(
         child.info.experiment_id, child.data.tags[keys.CANDIDATE], source_run_id=run_id
     )
     status = "FAILED"
     try:
-        with TemporaryDirectory() as folder:
+        with writing_to(gettempdir()), TemporaryDirectory() as folder:
             description = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
-            save_pyfunc(model, Path(folder, "pyfunc"), description)
-            client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
+            save_pyfunc(model, Path(folder, "pyfunc"), description, labels)
+            with artifacts.writing_artifacts(logged.artifact_location):
+                client.log_model_artifacts(logged.model_id, str(Path(folder, "pyfunc")))
         status = "READY"
     finally:
         client.finalize_logged_model(logged.model_id, status)  # type: ignore[arg-type]
@@ -182,7 +196,9 @@ def _create_model(client: MlflowClient, name: str, model: Model) -> tuple[str, .
     columns = sorted((column.name, column.kind) for column in model.schema.columns)
     interface = json.dumps([model.target.name, model.target.task, columns])
     digest = sha256(interface.encode()).hexdigest()[:16]
-    twins = client.search_registered_models(f"tags.`{keys.INTERFACE}` = '{digest}'")
+    twins: list[RegisteredModel] = []
+    with suppress(MlflowException):  # They are only for a hint, and Unity Catalog takes no filter.
+        twins = client.search_registered_models(f"tags.`{keys.INTERFACE}` = '{digest}'")
     with tolerating("RESOURCE_ALREADY_EXISTS"):
         client.create_registered_model(name, tags={keys.INTERFACE: digest})
     return tuple(twin.name for twin in twins if twin.name != name)

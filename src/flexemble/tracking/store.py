@@ -1,13 +1,13 @@
 """Opening the MLflow store, and telling the user when that fails."""
 
 import logging
-import os
 import re
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from urllib.parse import unquote
 
 import mlflow
@@ -16,14 +16,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-
-# MLflow's own defaults retry an absent server for four minutes, and print to standard output.
-_SETTINGS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
+from .disk import writing_to
+from .environment import mlflow_defaults
+from .relocation import follow_move
 
 
 class StoreError(UserError):
@@ -31,30 +26,36 @@ class StoreError(UserError):
 
 
 @contextmanager
-def connect(create: bool = False) -> Iterator[MlflowClient]:
-    """A client for the caller's store. Its failures inside the block become StoreError."""
-    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
-    os.environ.update(added)
+def connect(create: bool = False, relocate: bool = True) -> Iterator[MlflowClient]:
+    """A client for the caller's store. Its failures inside the block become StoreError.
+
+    `create` makes a SQLite store where there is none. `relocate` corrects one that has been moved,
+    which a caller that touches no artifact can do without.
+    """
     try:
-        for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
-            _check_driver(uri)
-            _prepare_sqlite(uri, create)
-        yield MlflowClient()
+        with mlflow_defaults(), _without_tracebacks(), ExitStack() as databases:
+            for uri in dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]):
+                _check_driver(uri)
+                if database := sqlite_path(uri):
+                    databases.enter_context(writing_to(database.parent))
+                    _require_sqlite(database, create)
+                    if relocate:
+                        follow_move(database)
+            yield MlflowClient()
     except Exception as error:
         from requests import RequestException
         from sqlalchemy.exc import SQLAlchemyError
 
         if isinstance(error, OSError) and not isinstance(error, RequestException):
             raise StoreError(f"Cannot read or write a file for MLflow: {error}.") from error
-        if not isinstance(error, MlflowException | SQLAlchemyError | RequestException):
+        if not isinstance(
+            error, MlflowException | SQLAlchemyError | sqlite3.Error | RequestException
+        ):
             raise
         raise StoreError(
-            f"Cannot use the MLflow store at {address()}: {_cause(error)}. "
+            f"Cannot use the MLflow store at {address()}: {cause_of(error)}. "
             "Check that it is up and that MLFLOW_TRACKING_URI names it."
         ) from error
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
 
 
 @contextmanager
@@ -79,6 +80,21 @@ def quietly() -> Iterator[None]:
         logger.setLevel(level)
 
 
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """MLflow logs a database's error with its traceback, and then raises it for us to report."""
+
+    def has_no_traceback(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("mlflow.store.db.utils")
+    logger.addFilter(has_no_traceback)
+    try:
+        yield
+    finally:
+        logger.removeFilter(has_no_traceback)
+
+
 def address() -> str:
     """The tracking URI, fit to print."""
     return without_secrets(mlflow.get_tracking_uri())
@@ -89,14 +105,21 @@ def server_address() -> str | None:
     return address().rstrip("/") if address().startswith(("http://", "https://")) else None
 
 
+def sqlite_path(uri: str) -> Path | None:
+    """The database's file, or None for another kind of store."""
+    if not uri.startswith("sqlite:///"):
+        return None
+    return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
+
+
 def without_secrets(text: str) -> str:
     return re.sub(r"(?<=password=)[^&\s]+", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     """One line. For a network failure, the system's words, which each library wraps in more."""
     root = error
-    while root.__context__:
+    while root.__context__ and not isinstance(root, UserError):
         root = root.__context__
     text = (isinstance(root, OSError) and root.strerror) or str(error)
     return without_secrets(text.strip().partition("\n")[0]).rstrip(".")
@@ -111,15 +134,13 @@ def _check_driver(uri: str) -> None:
         make_url(uri).get_dialect().import_dbapi()
     except ImportError as error:
         raise StoreError(
-            f"The MLflow store at {without_secrets(uri)} needs a database driver: {_cause(error)}. "
-            "Install it, or name one that you have, as in postgresql+psycopg2://."
+            f"The MLflow store at {without_secrets(uri)} needs a database driver: "
+            f"{cause_of(error)}. Install it, or name one that you have, as in "
+            "postgresql+psycopg2://."
         ) from error
 
 
-def _prepare_sqlite(uri: str, create: bool) -> None:
-    if not uri.startswith("sqlite:///"):
-        return
-    path = Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
+def _require_sqlite(path: Path, create: bool) -> None:
     if path.exists():
         return
     if not create:
@@ -133,6 +154,11 @@ def _prepare_sqlite(uri: str, create: bool) -> None:
     with FileLock(f"{path}.lock"), TemporaryDirectory(ignore_cleanup_errors=True) as aside:
         if not path.exists():
             built = Path(aside, "mlflow.db")
-            with quietly():
+            with quietly(), writing_to(gettempdir()):
                 MlflowClient(f"sqlite:///{built}").search_experiments()
-            Path(shutil.copy(built, f"{path}.new")).replace(path)
+            draft = Path(f"{path}.new")
+            try:
+                shutil.copy(built, draft)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -8,36 +8,50 @@ from typing import Any
 import mlflow
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.exceptions import MlflowException
 
 from ..errors import UserError
-from .references import CHAMPION
-from .store import address, connect, tolerating, without_secrets
+from .artifacts import explained
+from .disk import writing_to
+from .references import CHAMPION, ResolvedModel
+from .relocation import find_moves
+from .store import address, connect, sqlite_path, tolerating
 
 ABSENT = "RESOURCE_DOES_NOT_EXIST"
 
 
 def find_version(name: str, alias: str | None = None, version: str | None = None) -> ModelVersion:
     """The version that a number, alias, stage or "latest" names; by default the champion."""
-    with connect() as client:
+    with connect(relocate=False) as client:  # A server asks every second, and must only read.
         model = require_model(client, name)
         wanted = version or alias or CHAMPION
         if wanted == "latest":
-            found = model.latest_versions
+            found = latest_versions(client, model)
         elif version is None:
             number = model.aliases.get(wanted)
             found = [client.get_model_version(name, str(number))] if number else []
-        else:
-            found = [v for v in model.latest_versions if v.current_stage.lower() == version.lower()]
-            if version.isdecimal() and 0 < int(version) < 2**31:
+        elif version.isdecimal():
+            found = []
+            if 0 < int(version) < 2**31:
                 with tolerating(ABSENT):
                     found = [client.get_model_version(name, version)]
+        else:
+            latest = latest_versions(client, model)
+            found = [v for v in latest if str(v.current_stage).lower() == version.lower()]
         if not found:
             raise UserError(
                 f"The model {name!r} has no {'version' if version else 'alias'} {wanted!r}. "
                 "`flexemble models` lists its versions, and `flexemble promote` sets its champion."
             )
         return max(found, key=lambda v: int(v.version))
+
+
+def is_registered(name: str) -> bool:
+    """False also where there is no store yet."""
+    database = sqlite_path(mlflow.get_registry_uri())
+    if database and not database.exists():
+        return False
+    with connect(relocate=False) as client:
+        return find_model(client, name) is not None
 
 
 def find_model(client: MlflowClient, name: str) -> RegisteredModel | None:
@@ -70,24 +84,32 @@ def every(search: Callable[..., Any], **arguments: Any) -> Iterator[Any]:
         yield from page
 
 
-def versions_of(client: MlflowClient, name: str, *conditions: str) -> list[ModelVersion]:
-    """Oldest first."""
+def latest_versions(client: MlflowClient, model: RegisteredModel) -> list[ModelVersion]:
+    """The latest of each stage; or all, from a registry without stages, as Unity Catalog is."""
+    return model.latest_versions or versions_of(client, model.name)
+
+
+def versions_of(client: MlflowClient, name: str) -> list[ModelVersion]:
+    """Oldest first. Unity Catalog takes no other filter, and leaves out tags and aliases."""
     quoted = f'"{name}"' if "'" in name else f"'{name}'"
-    wanted = " and ".join([f"name = {quoted}", *conditions])
-    found = every(client.search_model_versions, filter_string=wanted)
+    found = every(client.search_model_versions, filter_string=f"name = {quoted}")
     return sorted(found, key=lambda version: int(version.version))
 
 
-def fetch(uri: str, folder: str | Path) -> Path:
+def fetch(resolved: ResolvedModel, folder: str | Path) -> Path:
+    """Download a model's files into `folder`, and return where they are."""
     Path(folder).mkdir(parents=True, exist_ok=True)
+    if not resolved.uri.startswith(("models:", "runs:", "mlflow-artifacts:")):
+        return _download(resolved.uri, folder)
+    with connect() as client:
+        uri = resolved.uri
+        if resolved.version is not None and (database := sqlite_path(mlflow.get_registry_uri())):
+            # A store that was moved and is read-only, as in a container, still has its old paths.
+            recorded = client.get_model_version_download_uri(resolved.name, str(resolved.version))
+            uri = find_moves(database).get(recorded, uri)
+        return _download(uri, folder)
 
-    def fetched() -> Path:
-        try:
-            return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))
-        except (MlflowException, OSError) as error:
-            raise UserError(without_secrets(f"Cannot fetch the model {uri}: {error}")) from error
 
-    if not uri.startswith(("models:", "runs:", "mlflow-artifacts:")):
-        return fetched()
-    with connect():
-        return fetched()
+def _download(uri: str, folder: str | Path) -> Path:
+    with explained(f"Cannot fetch the model {uri}"), writing_to(folder):
+        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(folder)))
