@@ -1,0 +1,84 @@
+"""Columns of numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf, isfinite, nan
+from typing import Any
+
+import numpy as np
+
+from ..cells import EXACT_INTEGERS, CellError, parse_number
+from .base import Column
+
+# Features are clipped here, so that even their squares are finite in float32.
+LARGEST_FEATURE = 1e18
+
+
+@dataclass(frozen=True)
+class Number(Column):
+    """A `lenient` column held stray text in training, and so takes text for a missing cell."""
+
+    kind = "number"
+    decimal: str = "."
+    thousands: str = ""
+    unit: str = ""  # What follows each number, as in "12 kg".
+    lenient: bool = False
+    offset: float = 0
+    scale: float = 1.0
+    typical: float = 1.0
+
+    @property
+    def example(self) -> float:
+        return self.typical
+
+    @cached_property
+    def marked_numbers(self) -> frozenset[float]:
+        numbers = set()
+        for marker in self.missing:
+            try:
+                numbers.add(parse_number(marker, self.decimal, self.thousands))
+            except CellError:
+                continue
+        return frozenset(numbers)
+
+    def parse(self, value: Any) -> float:
+        if self.unit and isinstance(value, str):
+            value = value.strip().removesuffix(self.unit)
+        try:
+            number = parse_number(value, self.decimal, self.thousands)
+        except CellError as error:
+            stray = self.lenient and isinstance(value, str) and type(error) is CellError
+            if stray or self._is_marked(value):
+                return nan
+            raise
+        return nan if number in self.marked_numbers else number
+
+    def encode(self, value: Any) -> tuple[float]:
+        kind = type(value)
+        if self.missing or not (kind is float or (kind is int and abs(value) < EXACT_INTEGERS)):
+            value = self.parse(value)
+        feature = (value - self.offset) / self.scale
+        if -LARGEST_FEATURE <= feature <= LARGEST_FEATURE:
+            return (feature,)
+        return (LARGEST_FEATURE * (1 if feature > 0 else -1) if isfinite(value) else nan,)
+
+    def floats(self, series: Any) -> np.ndarray | None:
+        """The parsed cells of a column that is numeric already, unless float64 would round them."""
+        if series.dtype.kind not in "fiub":
+            return None
+        numbers = series.to_numpy(np.float64, na_value=nan)
+        if series.dtype.kind in "iu" and (np.abs(numbers) >= EXACT_INTEGERS).any():
+            return None
+        if self.marked_numbers:
+            return np.where(np.isin(numbers, list(self.marked_numbers)), nan, numbers)
+        return numbers
+
+    def encode_all(self, series: Any) -> np.ndarray:
+        numbers = self.floats(series)
+        if numbers is None or abs(self.offset) >= EXACT_INTEGERS:
+            return super().encode_all(series)
+        with np.errstate(over="ignore"):
+            features = (numbers - self.offset) / self.scale
+        np.clip(features, -LARGEST_FEATURE, LARGEST_FEATURE, out=features)
+        features[np.abs(numbers) == inf] = nan
+        return features[:, None]
