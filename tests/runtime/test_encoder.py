@@ -140,7 +140,7 @@ def test_a_schema_survives_json_and_refuses_a_later_format():
     saved = json.loads(json.dumps(SCHEMA.to_dict(), allow_nan=False))
     assert Schema.from_dict(saved) == SCHEMA
     with pytest.raises(UserError, match="Upgrade"):
-        Schema.from_dict({**saved, "format": 2})
+        Schema.from_dict({**saved, "format": 3})
 
 
 def test_records_are_encoded_without_pandas():

@@ -98,7 +98,7 @@ def test_nothing_of_a_single_row_is_saved():
     )
     schema = infer_schema(frame)
     assert "secret" not in json.dumps(schema.to_dict())
-    assert (schema.columns[0].level_count, schema.columns[1].words) == (3, ("late",))
+    assert (len(schema.columns[0].levels), schema.columns[1].words) == (3, ("late",))
     assert schema.columns[2].example not in frame["pay"].values
 
 

@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
 from ..runtime.encoding import Column, Schema
-from ..runtime.encoding.columns import Date, Number
+from ..runtime.encoding.columns import Category, Date, Number
 from ..runtime.encoding.frames import loose_name, parse_distinct
 from .table import TrainingTable
+
+_TARGET_FIELDS = ("name", "classes", "positive", "offset", "scale", "non_negative")
 
 
 def hash_cells(column: Column, series: pd.Series) -> np.ndarray:
@@ -46,9 +47,19 @@ def hash_rows(schema: Schema, frame: pd.DataFrame, target: np.ndarray) -> np.nda
 
 
 def fingerprint(table: TrainingTable) -> str:
-    """Equal for two tables that would be fitted alike."""
-    described = [table.schema.feature_names, table.schema.feature_levels, asdict(table.target)]
-    digest = hashlib.sha256(json.dumps([*described, table.time_gap]).encode())
+    """Equal for two tables that would be fitted alike.
+
+    An interrupted run finds its table again by this, also after an upgrade. So what goes into it
+    is spelled out here, and must not change.
+    """
+    levels = [
+        len(column.levels) if isinstance(column, Category) else 0
+        for column in table.schema.columns
+        for _ in column.feature_names
+    ]
+    target = {name: getattr(table.target, name) for name in _TARGET_FIELDS}
+    described = [table.schema.feature_names, levels, target, table.time_gap]
+    digest = hashlib.sha256(json.dumps(described).encode())
     for values in (table.row_hashes, table.weights, table.group_hashes, table.times):
         digest.update(b"none" if values is None else values.tobytes())
     return digest.hexdigest()[:32]

@@ -125,7 +125,7 @@ def _fit(reading: Reading) -> Column:
     if isinstance(column, Number):
         return _fit_number(column, values)
     if isinstance(column, Category):
-        return replace(column, levels=_common_levels(values))
+        return replace(column, levels=_common_levels(values), other=True)
     if isinstance(column, Date):
         return _fit_date(column, values)
     if isinstance(column, Text):

@@ -27,7 +27,7 @@ class Encoder:
     def encode(self, rows: Any) -> np.ndarray:
         """Float32 features, (rows, features), from records or a pandas, Polars or Arrow frame.
 
-        Missing cells, infinite numbers and unseen levels are NaN. Other columns are ignored.
+        Missing cells and infinite numbers are NaN. Other columns are ignored.
         """
         if isinstance(rows, list | tuple):
             if len(rows) <= CHUNK_ROWS:

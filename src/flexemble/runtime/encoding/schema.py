@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import UserError
 from .columns import KINDS, Column
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Schema:
 
     @cached_property
     def feature_levels(self) -> tuple[int, ...]:
-        """0 for a numeric feature, else the number of levels, which are coded from 0."""
+        """0 for a numeric feature, else the number of its codes, which count from 0."""
         return tuple(column.level_count for column in self.columns for _ in column.feature_names)
 
     def to_dict(self) -> dict[str, Any]:

@@ -12,10 +12,15 @@ from .base import Column
 
 @dataclass(frozen=True)
 class Category(Column):
-    """A cell's feature is its position among `levels`, which run from commonest to rarest."""
+    """A cell's feature is its position among `levels`, which run from commonest to rarest.
+
+    With `other`, any level that is not among them has the next code, `len(levels)`. Without it,
+    as in schemas of format 1, such a level is NaN, like a missing cell.
+    """
 
     kind = "category"
     levels: tuple[str, ...] = ()
+    other: bool = False
 
     @property
     def example(self) -> str:
@@ -23,7 +28,7 @@ class Category(Column):
 
     @property
     def level_count(self) -> int:
-        return len(self.levels)
+        return len(self.levels) + 1 if self.other else len(self.levels)
 
     @cached_property
     def _codes(self) -> dict[str | None, tuple[float]]:
@@ -40,7 +45,12 @@ class Category(Column):
             return code
         if (level := self.parse(value)) is None:
             return (nan,)
-        return self._codes.get(level) or self._loose_codes.get(_loose_code(level), (nan,))
+        return self._codes.get(level) or self._code_of_unlisted(level)
+
+    def _code_of_unlisted(self, level: str) -> tuple[float]:
+        if code := self._loose_codes.get(_loose_code(level)):
+            return code
+        return (float(len(self.levels)),) if self.other else (nan,)
 
 
 def _loose_code(level: str) -> str:
