@@ -46,3 +46,94 @@ def test_in_format_1_an_unseen_level_is_missing():
     schema = Schema.from_dict({"format": 1, "columns": [column]})
     assert schema.feature_levels == (3,)
     assert codes(schema, ["harbour", None, "NA", "None", "4.10"]) == [None, None, None, 1, 2]
+
+
+SECTIONS = ["4.1", "4.10", "4.2", "4.30"]
+
+
+@pytest.mark.parametrize("extra", [[], ["V45"]])
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_codes_that_differ_in_trailing_zeros_stay_apart(dtype, extra):
+    schema = fitted(pd.Series([*SECTIONS, *extra] * 10, dtype=dtype))
+    assert schema.columns[0].levels == (*SECTIONS, *extra)
+    assert codes(schema, [" 4.1", "4.10 ", 4.2, 4.3, "4.20"]) == [0, 1, 2, 3, 4 + len(extra)]
+    with pytest.raises(UserError, match=r"column 'x': 4.1 could be any of '4.1', '4.10'"):
+        codes(schema, [4.1])
+
+
+def test_codes_stay_apart_in_files_and_in_row_hashes(load, saved, tmp_path):
+    frame = pd.DataFrame({"x": SECTIONS * 10, "y": [1, 1, 2, 2] * 10})
+    # A spreadsheet holds 4.1 as a number, and 4.10 as text.
+    frame.assign(x=[4.1, "4.10", 4.2, "4.30"] * 10).to_excel(tmp_path / "t.xlsx", index=False)
+    for path in (saved(frame.to_csv(index=False)), tmp_path / "t.xlsx"):
+        table = load(path, "y")
+        ((rows, _),) = read_batches(path, table.schema)
+        assert Encoder(table.schema).encode(rows)[:, 0].tolist() == [0, 1, 2, 3] * 10
+        assert len(set(table.row_hashes)) == 4
+
+
+def test_trailing_zeros_mean_nothing_unless_the_column_shows_it(load):
+    assert codes(fitted(["1.10", "2", "2.0", "V45"] * 9), ["2", 2.0, "1.1", 1.1]) == [0, 0, 1, 1]
+    assert fitted(["1.0", "1.00", "2.0"] * 20).columns[0].kind == "number"
+    prices = [f"{n / 10:.{places}f}" for n in range(200) for places in (1, 2)]
+    table = load(pd.DataFrame({"x": prices, "y": [0, 1, 1, 0] * 100}), "y")
+    np.testing.assert_array_equal(table.features[:, 0], np.float32(prices))
+    assert any("--kind category" in note for note in table.notes)
+
+
+def test_labels_that_differ_in_trailing_zeros_stay_apart(load, saved):
+    frame = pd.DataFrame({"x": range(40), "y": SECTIONS * 10})
+    for source in (frame, saved(frame.to_csv(index=False))):
+        table = load(source, "y", task="classification")
+        assert (table.target.classes, table.y.tolist()) == (tuple(SECTIONS), [0, 1, 2, 3] * 10)
+        assert load_test_table(saved("x,y\n1,4.10\n", "test.csv"), table).y.tolist() == [1]
+        assert load(source, "y", task="regression").y[:2].tolist() == [4.1, 4.1]
+        with pytest.raises(UserError, match=r"'4.1', '4.10'.*--task"):
+            load(source, "y")
+    pair = frame.assign(y=SECTIONS[:2] * 20)
+    for position, label in enumerate(SECTIONS[:2]):
+        assert load(pair, "y", task="classification", positive=label).target.positive == position
+
+
+def test_na_is_a_level_beside_empty_cells(load, saved):
+    frame = pd.DataFrame({"x": ["NA", "NA", "EU", None] * 10, "y": range(40)})
+    for source in (frame, saved(frame.to_csv(index=False))):
+        assert codes(load(source, "y").schema, ["NA", " NA", "EU", None]) == [0, 0, 1, None]
+        assert codes(load(source, "y", missing="NA").schema, ["NA", "EU"]) == [None, 0]
+    assert codes(fitted(["NA", "EU", "US"] * 9), ["NA", None, "EU"]) == [None, None, 0]
+
+
+@pytest.mark.parametrize(
+    "others", [["Attached", "Detached"] * 20, [f"parcel {n} came late" for n in range(40)]]
+)
+def test_the_level_none_survives_pandas(others, load, saved):
+    frame = pd.DataFrame({"x": ["None"] * 10 + others, "y": range(50)})
+    path = saved(frame.to_csv(index=False))
+    table = load(path, "y")
+    assert not np.isnan(table.features).any()
+    np.testing.assert_array_equal(Encoder(table.schema).encode(pd.read_csv(path)), table.features)
+
+
+def test_none_is_missing_where_training_came_through_pandas():
+    assert codes(fitted([None, "Attached", "Detached"] * 9), ["None", "Shed"]) == [None, 2]
+    assert codes(fitted([None, "None", "Shed"] * 9), ["None", None]) == [0, None]
+
+
+ANSWERS = [("Yes", "No"), ("y", "n"), ("TRUE", "false"), ("T", "F"), (True, False), ("1", "0")]
+ANSWERS += [(1, 0), (1.0, 0.0)]
+
+
+@pytest.mark.parametrize("trained", ANSWERS, ids=str)
+@given(st.sampled_from(ANSWERS))
+def test_yes_and_no_are_read_in_any_spelling(trained, asked):
+    schema = fitted(list(trained) * 9)
+    assert codes(schema, list(asked)) == codes(schema, list(trained))
+    assert sorted(codes(schema, list(asked))) == [0, 1]
+
+
+def test_letters_and_counts_are_not_answers():
+    assert codes(fitted(["Yes", "No", "Unsure"] * 9), [1, 0, 2]) == [2, 0, 3]
+    assert codes(fitted(["F", "M"] * 9), [0, "no"]) == [2, 2]
+    assert codes(fitted(["F", "T", "A"] * 9), [1]) == [3]
+    with pytest.raises(UserError, match="'yes' is not a number"):
+        codes(fitted([0, 1, 2] * 9), ["yes"])

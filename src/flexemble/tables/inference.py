@@ -12,11 +12,11 @@ import pandas as pd
 from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.encoding import Column, Schema
-from ..runtime.encoding.cells import EXACT_INTEGERS
+from ..runtime.encoding.cells import EXACT_INTEGERS, NONE
 from ..runtime.encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
 from ..runtime.encoding.dates import CLOCK, calendar
 from ..runtime.encoding.frames import parse_distinct, quoted
-from .kinds import Reading, read_levels, usual_spellings
+from .kinds import Reading, read_category, usual_spellings
 from .layout import UNNAMED
 from .reading import Sheet, read_sheet
 from .request import Request
@@ -57,7 +57,7 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
             left_out[name] = "lists or objects"
             continue
         if name not in chosen and not keep_all and _holds_keys(reading):
-            reading = read_levels(replace(sheet.study(name), series=reading.values), Category)
+            reading = read_category(replace(sheet.study(name), series=reading.values))
         if not keep_all and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
@@ -125,12 +125,18 @@ def _fit(reading: Reading) -> Column:
     if isinstance(column, Number):
         return _fit_number(column, values)
     if isinstance(column, Category):
-        return replace(column, levels=_common_levels(values), other=True)
+        levels = _common_levels(values)
+        return replace(column, levels=levels, other=True, null_is_none=_null_is_none(values))
     if isinstance(column, Date):
         return _fit_date(column, values)
     if isinstance(column, Text):
-        return replace(column, words=_common_words(values))
+        return replace(column, words=_common_words(values), null_is_none=_null_is_none(values))
     return column
+
+
+def _null_is_none(values: pd.Series) -> bool:
+    """`pd.read_csv` turns "None" into a null. Where no cell is missing, that can be undone."""
+    return NONE in values.cat.categories and not values.hasnans
 
 
 def _rounded(value: float, digits: int) -> float:
@@ -140,6 +146,7 @@ def _rounded(value: float, digits: int) -> float:
 def _fit_number(column: Number, values: pd.Series) -> Number:
     """Leave ordinary numbers alone; centre or scale those that float32 would blur or lose."""
     values = values.dropna()
+    yes_no = len(values) > 0 and values.iloc[0] in (0, 1) and bool(values.isin([0, 1]).all())
     values = values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]
     base = 0
     if (numbers := column.floats(values)) is None:
@@ -161,7 +168,7 @@ def _fit_number(column: Number, values: pd.Series) -> Number:
     ordinary = size == 0 or 1e-5 <= size <= 1e9
     scale = 1.0 if ordinary else 10.0 ** max(-300, int(np.floor(np.log10(size))))
     typical = offset or _rounded(centre, 1 if abs(centre) < 10 else 2)
-    return replace(column, offset=offset, scale=scale, typical=typical)
+    return replace(column, offset=offset, scale=scale, typical=typical, yes_no=yes_no)
 
 
 def _common_levels(values: pd.Series) -> tuple[str, ...]:

@@ -14,13 +14,13 @@ from ..runtime.encoding.frames import distinct, locate, loose_name, quoted
 from . import hashing, validation
 from .batches import spell_out
 from .inference import infer, sentinel_notes
-from .kinds import Cells, Reading, read_dates
+from .kinds import Cells, Reading, find_twins, read_dates
 from .limits import MIN_ROWS
 from .reading import Sheet, read_sheet
 from .request import Request
 from .sources import is_path
 from .table import TrainingTable
-from .targets import describe_target, label_key, marker_notes, read_target
+from .targets import describe_target, find_class, marker_notes, read_target
 
 _TASK_OF_KIND = {"number": "regression", "category": "classification", "boolean": "classification"}
 
@@ -210,15 +210,15 @@ def _class_notes(target: Target, y: np.ndarray) -> list[str]:
 
 
 def _class_indices(target: Target, values: pd.Series) -> np.ndarray:
-    index = {label_key(label): position for position, label in enumerate(target.classes)}
-    codes, labels = distinct(values)
+    codes, labels = distinct(values.infer_objects())
     labels = labels[: codes.max() + 1]  # No value is missing, so drop the entry for that.
-    if unknown := [label for label in labels if label_key(label) not in index]:
+    positions = {label: find_class(target.classes, label) for label in dict.fromkeys(labels)}
+    if unknown := [label for label, position in positions.items() if position is None]:
         raise UserError(
             f"The test table's {target.name!r} has labels that training did not: "
             f"{quoted(unknown)}. Move some such rows to the training table, or remove them."
         )
-    return np.array([index[label_key(label)] for label in labels], np.int64)[codes]
+    return np.array([positions[label] for label in labels], np.int64)[codes]
 
 
 def _hash_target(target: Target, y: np.ndarray) -> np.ndarray:
@@ -226,5 +226,7 @@ def _hash_target(target: Target, y: np.ndarray) -> np.ndarray:
     labels = pd.Series(target.classes)
     if not target.classes:
         return hashing.hash_cells(Number(target.name), pd.Series(y))
-    kind = Number if labels.dtype.kind in "fiu" else Category
-    return hashing.hash_cells(kind(target.name), labels)[y]
+    if labels.dtype.kind in "fiu":
+        return hashing.hash_cells(Number(target.name), labels)[y]
+    column = Category(target.name, zeros_matter=bool(find_twins(target.classes)))
+    return hashing.hash_cells(column, labels)[y]

@@ -12,11 +12,13 @@ from ..options.table import ReadOptions
 from ..runtime.encoding.columns import Date
 from ..runtime.encoding.dates import DAY_FIRST, MONTH_FIRST
 from ..runtime.encoding.frames import locate, loose_name
-from .kinds import AmbiguousColumnError, Cells, Reading, interpret
+from .kinds import AmbiguousColumnError, Cells, Reading, find_twins, interpret
 from .layout import UNNAMED, blank_cells
 from .request import Request, print_notes
 from .sources import is_path, read_frames
 from .spelling import cast_numbers, only_mark, table_evidence
+
+_TWIN_SAMPLE = 5000  # Rows enough to meet each of a hundred codes.
 
 
 @dataclass
@@ -87,7 +89,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     while columns:
         name, series = columns.pop(0)
         if loose_name(name) not in spared:
-            series = cast_numbers(series, decimal or ".")
+            series = _cast_unless_codes(series, decimal or ".")
         spare = is_path(source) and name.startswith(UNNAMED) and series.dtype.kind in "OU"
         if not (spare and blank_cells(series).all()):
             names.append(name)
@@ -96,6 +98,17 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     frame = pd.DataFrame(dict(enumerate(kept)), index, copy=False)
     frame.columns = pd.Index(names, dtype=object)
     return Sheet(frame, options, decimal, request.notes, request.typed)
+
+
+def _cast_unless_codes(series: pd.Series, decimal: str) -> pd.Series:
+    """As numbers, 4.1 and 4.10 could no longer be told apart."""
+    numbers = cast_numbers(series, decimal)
+    if numbers is series or numbers.dtype.kind != "f":
+        return numbers
+    step = max(1, len(series) // _TWIN_SAMPLE)
+    spellings = series.array[::step].unique()
+    merges_spellings = len(spellings) > len(numbers.array[::step].unique())
+    return series if merges_spellings and find_twins(spellings) else numbers
 
 
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:

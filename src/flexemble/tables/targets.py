@@ -1,6 +1,6 @@
 """The target column: its task, its labels or scale, and its values as numbers."""
 
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,16 @@ from ..runtime.encoding import Target
 from ..runtime.encoding.cells import MISSING, CellError, is_null, parse_level
 from ..runtime.encoding.columns import Category, Number
 from ..runtime.encoding.frames import distinct, parse_distinct, quoted
-from .kinds import Cells, read_dates, read_levels, read_numbers, read_quantities, usual_spellings
+from .kinds import (
+    Cells,
+    find_twins,
+    has_few_values,
+    read_dates,
+    read_levels,
+    read_numbers,
+    read_quantities,
+    usual_spellings,
+)
 from .limits import MAX_CLASSES
 from .spelling import cast_numbers
 
@@ -64,15 +73,28 @@ def read_target(
         task, notes = _choose_task(name, values.dropna(), preferred)
         if declared:
             task, notes = "classification", []
+        elif preferred is None:
+            _refuse_codes_or_numbers(study)
     if task == "regression":
         return values.astype(float).replace([np.inf, -np.inf], np.nan), task, notes
     labels = _labels(study, from_file, keep)
     words = labels[values.isna()].dropna().unique()
     if any(str(word).lower() == "none" or word in keep for word in words):
         return labels, task, notes  # Beside 1 and 2, it is a class.
+    if find_twins([*study.tally[1], *keep]):
+        return labels, task, notes
     # A frame's labels keep the type they have.
     own = not from_file and written.dtype.kind not in "fm"
     return labels.where(values.notna(), None) if own else values, task, notes
+
+
+def _refuse_codes_or_numbers(study: Cells) -> None:
+    is_text = study.series.dtype.kind in "OU"
+    if is_text and has_few_values(study) and (twins := find_twins(study.tally[1])):
+        raise UserError(
+            f"The target {study.name!r} has {quoted(twins)}, which could be two labels or one "
+            "number. Give --task classification or --task regression."
+        )
 
 
 def _markers(study: Cells) -> frozenset[str]:
@@ -90,13 +112,22 @@ def marker_notes(study: Cells, labels: pd.Series) -> list[str]:
     ]
 
 
-def label_key(label: Any) -> str:
-    """What the spellings of one label share."""
-    return parse_level(label) or str(label).strip()
+def find_class(classes: Sequence[Any], label: Any, spell: Callable[[str], str] = str) -> int | None:
+    """The position of the one class that `label` names, however its number is spelled."""
+
+    def key(value: Any) -> str:
+        return spell(parse_level(value) or str(value).strip())
+
+    matches = [position for position, known in enumerate(classes) if key(known) == key(label)]
+    if len(matches) > 1:  # As with the classes "4.1" and "4.10".
+        matches = [position for position in matches if classes[position] == label]
+    return matches[0] if matches else None
 
 
 def _labels(study: Cells, from_file: bool, keep: Set[str]) -> pd.Series:
-    levels = read_levels(study, Category).values
+    zeros_matter = bool(find_twins([*study.tally[1], *keep]))
+    column = Category(study.name, study.markers, zeros_matter=zeros_matter)
+    levels = read_levels(study, column).values
     names = levels.cat.categories.tolist()
     codes = levels.cat.codes.to_numpy()
     if from_file and set(names) <= {"true", "false"}:
@@ -183,7 +214,6 @@ def _describe_classes(series: pd.Series, name: str, positive: Any) -> tuple[Targ
     if len(classes) != 2:
         raise UserError(f"A positive label needs two classes, but {name!r} has {len(classes)}.")
     for spell in (str, str.casefold):
-        levels = [spell(label_key(label)) for label in classes]
-        if (wanted := spell(label_key(positive))) in levels:
-            return Target(name, classes, levels.index(wanted)), y
+        if (position := find_class(classes, positive, spell)) is not None:
+            return Target(name, classes, position), y
     raise UserError(f"{name!r} has no label {positive!r}. Its labels are {quoted(classes)}.")

@@ -15,12 +15,13 @@ import numpy as np
 MISSING = frozenset(
     ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"]
 )
+NONE = "None"  # A common level, which `pd.read_csv` turns into a null.
 # These could be a category's levels, but among numbers or dates they only say "no value".
 NO_VALUE = {marker.lower() for marker in MISSING} | {
     *("none", "nil", "n.a.", "missing", "-", "--", "–", "—", "."),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
-_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0) | dict.fromkeys(
+TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0"], 0.0
 )
 EXACT_INTEGERS = 2**53
@@ -95,7 +96,7 @@ def parse_truth(value: Any) -> float:
     level = parse_level(value)
     if level is None or says_no_value(level):
         return nan
-    if (truth := _TRUTHS.get(level.lower())) is None:
+    if (truth := TRUTHS.get(level.lower())) is None:
         raise CellError("is neither true nor false")
     return truth
 

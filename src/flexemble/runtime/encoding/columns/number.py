@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import EXACT_INTEGERS, CellError, parse_number
+from ..cells import EXACT_INTEGERS, TRUTHS, CellError, parse_number, parse_truth
 from .base import Column
 
 # Features are clipped here, so that even their squares are finite in float32.
@@ -23,6 +23,7 @@ class Number(Column):
     thousands: str = ""
     unit: str = ""  # What follows each number, as in "12 kg".
     lenient: bool = False
+    yes_no: bool = False  # Training had only 1 and 0, which may be given as yes and no.
     offset: float = 0
     scale: float = 1.0
     typical: float = 1.0
@@ -47,6 +48,8 @@ class Number(Column):
         try:
             number = parse_number(value, self.decimal, self.thousands)
         except CellError as error:
+            if self.yes_no and isinstance(value, str) and value.strip().lower() in TRUTHS:
+                return parse_truth(value)
             stray = self.lenient and isinstance(value, str) and type(error) is CellError
             if stray or self._is_marked(value):
                 return nan

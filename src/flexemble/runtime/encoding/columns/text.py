@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cells import NONE
 from ..frames import parse_distinct
 from .base import Column
 
@@ -22,6 +23,7 @@ class Text(Column):
 
     kind = "text"
     words: tuple[str, ...] = ()
+    null_is_none: bool = False  # Training had the text "None", and no missing cell.
 
     @property
     def example(self) -> str:
@@ -39,7 +41,7 @@ class Text(Column):
     def _measure(self, value: Any) -> tuple[float, float, int]:
         """The length, the word count, and a bit for each of `words`."""
         if (text := self.parse(value)) is None:
-            return nan, nan, 0
+            return self._measure(NONE) if self.null_is_none else (nan, nan, 0)
         words, bits = split_words(text), self._bits
         length = len(text) - text.count("\r\n")
         return length, len(words), sum(map(bits.__getitem__, bits.keys() & words))
