@@ -52,9 +52,9 @@ def read_target(
             reading = read(numeric, task == "regression")
         except CellError:
             raise UserError(f"The target {name!r} holds lists or objects.") from None
-    if reading and isinstance(reading.column, Number) and reading.column.lenient:
+    if reading and isinstance(reading.column, Number) and reading.column.stray:
         if task != "classification":
-            errors = numeric.attempt(replace(reading.column, lenient=False))[1]
+            errors = numeric.attempt(replace(reading.column, stray=()))[1]
             raise UserError(numeric.complain(errors, _CURE))
         reading = None
     if reading is None:

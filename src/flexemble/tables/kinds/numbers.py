@@ -14,6 +14,7 @@ from ...runtime.encoding.columns import Number
 from ...runtime.encoding.dates import (
     DAY_FIRST,
 )
+from ...runtime.encoding.columns.number import digest
 from ...runtime.encoding.frames import quoted
 from ..spelling import OTHER_MARK, decimal_evidence, only_mark
 from .dates import count_dates
@@ -53,14 +54,15 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
         return None
     notes = []
     if stray:
-        words = quoted(dict.fromkeys(study.tally[1][p] for p in stray), 3)
+        words = dict.fromkeys(study.tally[1][p] for p in stray)
+        column = replace(column, stray=tuple(sorted(set(map(digest, words)))))
         notes.append(
             f"{study.name!r} is read as numbers, and its {study.count(stray):,} cell(s) of text "
-            f"({words}) as missing; --kind changes that."
+            f"({quoted(words, 3)}) as missing; --kind changes that."
         )
     holds_big_integers = any(type(number) is int for number in parsed)
     values = study.spread(np.array(parsed, object if holds_big_integers else float))
-    return Reading(replace(column, lenient=bool(stray)), values, notes)
+    return Reading(column, values, notes)
 
 
 def read_quantities(study: Cells, forced: bool = False) -> Reading | None:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
 
-from ..cells import EXACT_INTEGERS, TRUTHS, CellError, parse_number, parse_truth
+from ..cells import EXACT_INTEGERS, TRUTHS, CellError, loose_level, parse_number, parse_truth
 from .base import Column
 
 # Features are clipped here, so that even their squares are finite in float32.
@@ -16,12 +17,18 @@ LARGEST_FEATURE = 1e18
 
 @dataclass(frozen=True)
 class Number(Column):
-    """A `lenient` column held stray text in training, and so takes text for a missing cell."""
+    """A cell's feature is its value, less `offset` and over `scale`.
+
+    `stray` holds a digest of each text that training found among the numbers. Those texts are
+    missing cells, and any other is an error. A `lenient` column, of format 1, takes any text for
+    a missing cell.
+    """
 
     kind = "number"
     decimal: str = "."
     thousands: str = ""
     unit: str = ""  # What follows each number, as in "12 kg".
+    stray: tuple[str, ...] = ()
     lenient: bool = False
     yes_no: bool = False  # Training had only 1 and 0, which may be given as yes and no.
     offset: float = 0
@@ -50,11 +57,19 @@ class Number(Column):
         except CellError as error:
             if self.yes_no and isinstance(value, str) and value.strip().lower() in TRUTHS:
                 return parse_truth(value)
-            stray = self.lenient and isinstance(value, str) and type(error) is CellError
-            if stray or self._is_marked(value):
+            if (type(error) is CellError and self._is_stray(value)) or self._is_marked(value):
                 return nan
             raise
         return nan if number in self.marked_numbers else number
+
+    @cached_property
+    def _stray_digests(self) -> frozenset[str]:
+        return frozenset(self.stray)
+
+    def _is_stray(self, value: Any) -> bool:
+        if not isinstance(value, str):
+            return False
+        return self.lenient or (bool(self.stray) and digest(value) in self._stray_digests)
 
     def encode(self, value: Any) -> tuple[float]:
         kind = type(value)
@@ -85,3 +100,8 @@ class Number(Column):
         np.clip(features, -LARGEST_FEATURE, LARGEST_FEATURE, out=features)
         features[np.abs(numbers) == inf] = nan
         return features[:, None]
+
+
+def digest(text: str) -> str:
+    """Enough to know a stray text again. The text itself could be a remark about a person."""
+    return blake2b(loose_level(text).encode(errors="replace"), digest_size=6).hexdigest()
