@@ -32,3 +32,17 @@ def test_only_the_stray_text_that_training_had_is_missing():
 def test_a_lenient_column_of_format_1_still_takes_any_text():
     column = {"kind": "number", "name": "x", "lenient": True}
     assert np.isnan(feature(Schema.from_dict({"format": 1, "columns": [column]}), "150 m2"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("number", ["n_order_id", "nOrderId", "num_order_id", "count(order_id)", "id_count"]),
+        ("number", ["number of order id", "orders_per_id", "nunique_user_id"]),
+        ("category", ["order_id", "id_number", "num_id", "unique_id", "account_id", "country_id"]),
+    ],
+)
+def test_a_count_is_no_id_though_it_is_named_after_one(kind, names):
+    frame = pd.DataFrame(dict.fromkeys(names, np.arange(120) % 30))
+    kinds = {column.name: column.kind for column in infer_schema(frame).columns}
+    assert kinds == dict.fromkeys(names, kind)

@@ -25,6 +25,8 @@ MAX_LEVELS = 10_000
 FEW_LEVELS = 20
 _SAMPLE_ROWS = 20_000
 _ID_WORDS = {"id", "uuid", "guid"}
+_NUMBER_WORDS = {"num", "number", "nb", "distinct"}
+_SUMMARY_WORDS = {"count", "counts", "cnt", "nunique", "freq", "total", "sum", "mean", "avg", "per"}
 # These name measurements too, so the values must also be a run of consecutive integers.
 _COUNTER_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "row", "rownames", "serial"}
 _COUNTER_WORDS |= {"unnamed", "record", "instant", "sr", "sno", "#"}
@@ -57,7 +59,7 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
             left_out[name] = "lists or objects"
             continue
         if name not in chosen and not keep_all and _holds_keys(reading):
-            reading = read_category(replace(sheet.study(name), series=reading.values))
+            reading = _as_keys(sheet, reading)
         if not keep_all and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
@@ -78,8 +80,13 @@ def _name_words(name: str) -> list[str]:
 
 
 def _is_named_id(name: str) -> bool:
+    """`store_id` is, but not `n_order_id`: a count keeps the name of what it counted."""
     words = _name_words(name)
-    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+    if not _ID_WORDS & {*words[:1], *words[-1:]}:
+        return False
+    # "num_id" is an identity number, while "num_order_id" is a number of orders.
+    starts_as_count = words[0] == "n" or (words[0] in _NUMBER_WORDS and len(words) > 2)
+    return not starts_as_count and not _SUMMARY_WORDS & set(words)
 
 
 def _whole_numbers(reading: Reading) -> pd.Series | None:
@@ -100,6 +107,15 @@ def _holds_keys(reading: Reading) -> bool:
         return values is not None
     too_long = EXACT_INTEGERS <= abs(values.max()) < np.inf
     return too_long and values.nunique() <= len(values) / 2
+
+
+def _as_keys(sheet: Sheet, numbers: Reading) -> Reading:
+    name = numbers.column.name
+    keys = read_category(replace(sheet.study(name), series=numbers.values))
+    if len(keys.values.cat.categories) <= FEW_LEVELS:
+        return keys  # Even a count loses little as so few levels.
+    note = f"{name!r} is read as codes. If it holds counts, give it the --kind number."
+    return replace(keys, notes=[note])
 
 
 def _why_useless(reading: Reading, chosen: bool) -> str | None:
