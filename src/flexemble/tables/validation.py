@@ -9,6 +9,7 @@ from ..errors import UserError
 from ..runtime.encoding import Schema, Target
 from ..runtime.encoding.columns import Category, Date
 from ..runtime.encoding.dates import CLOCK, DAY
+from ..runtime.encoding.durations import SECONDS_IN
 from ..runtime.encoding.frames import quoted, row_number
 from .hashing import hash_cells
 from .kinds import Cells, Reading, read_numbers
@@ -16,13 +17,6 @@ from .spelling import cast_numbers
 
 _MIN_TIMES = 5
 _LEAK_SAMPLE = 3000
-_SECONDS = {
-    **dict.fromkeys(["s", "sec", "second"], 1),
-    **dict.fromkeys(["min", "minute"], 60),
-    **dict.fromkeys(["h", "hour"], 3600),
-    **dict.fromkeys(["", "d", "day"], DAY),
-    **dict.fromkeys(["w", "week"], 7 * DAY),
-}
 
 
 def read_weights(study: Cells) -> np.ndarray:
@@ -73,7 +67,7 @@ def ordering_times(readings: dict[str, Reading | None]) -> tuple[str, np.ndarray
 
 def parse_gap(text: str, dated: bool) -> float:
     """In the units of `times_of`. Between dates, a bare number counts days."""
-    units = _SECONDS if dated else {"": 1}
+    units = {"": DAY, **SECONDS_IN} if dated else {"": 1}
     match = re.fullmatch(r"(\d*\.?\d+) *(?:([a-z]+?)s?)?", text.strip().lower())
     if not match or (match[2] or "") not in units:
         wanted = "a length of time such as 7d, 12h or 30min" if dated else "a number from 0 up"

@@ -10,7 +10,7 @@ from ...runtime.encoding.cells import CellError
 from ...runtime.encoding.columns import Boolean, Text
 from ...runtime.encoding.frames import quoted
 from .dates import read_dates
-from .numbers import read_numbers, read_quantities
+from .numbers import read_durations, read_numbers, read_quantities
 from .study import SCREENED, Cells, Reading
 from .words import find_twins, has_few_values, read_category, read_levels, read_words
 
@@ -28,7 +28,7 @@ def interpret(study: Cells, kind: str | None = None) -> Reading | None:
             return reader(study, True)
         if dtype.kind == "f":
             return read_numbers(study)
-        readers = (_read_truths, read_dates, _read_numbers_or_codes, read_words)
+        readers = (_read_truths, read_durations, read_dates, _read_numbers_or_codes, read_words)
         return next(filter(None, (read(study) for read in readers)), None)
     except CellError:
         return None

@@ -9,12 +9,11 @@ import pandas as pd
 
 from ...errors import UserError
 from ...runtime.encoding import cells
-from ...runtime.encoding.cells import AmbiguousCellError
+from ...runtime.encoding.cells import AmbiguousCellError, CellError
 from ...runtime.encoding.columns import Number
-from ...runtime.encoding.dates import (
-    DAY_FIRST,
-)
 from ...runtime.encoding.columns.number import digest
+from ...runtime.encoding.dates import CLOCK, DAY, DAY_FIRST, parse_moment
+from ...runtime.encoding.durations import SECONDS_IN, duration_seconds
 from ...runtime.encoding.frames import quoted
 from ..spelling import OTHER_MARK, decimal_evidence, only_mark
 from .dates import count_dates
@@ -22,18 +21,21 @@ from .study import SCREENED, AmbiguousColumnError, Cells, Reading
 
 _CODE = re.compile(r"0[0-9]+")
 _MEASURE = re.compile(r"[-+]?[\d.,]+\s*([^\d\s.,][^\s]{0,9})")
+_WHOLE_DAYS = re.compile(r"-?\d+ days?")
 _STRAY_SHARE = 0.03
 
 
-def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
+def read_numbers(study: Cells, forced: bool = False, unit_seconds: int = 0) -> Reading | None:
     """Numbers, with a little stray text taken for missing. Codes such as 007 are not numbers."""
-    column = Number(study.name, study.markers, decimal=study.decimal or ".")
+    column = Number(
+        study.name, study.markers, decimal=study.decimal or ".", unit_seconds=unit_seconds
+    )
     if (numbers := column.floats(study.series)) is not None:
         if study.series.dtype.kind == "f" or not column.missing:
             exact = pd.Series(numbers, study.series.index, copy=False)
             return Reading(column, exact if study.series.dtype.kind in "fb" else study.series)
         return Reading(column, study.series.mask(np.isnan(numbers)))
-    if not forced and not _could_be_numbers(study):
+    if not forced and not unit_seconds and not _could_be_numbers(study):
         return None
     evidence = decimal_evidence(study.tally[1][:: max(1, len(study.tally[1]) // 5000)])
     if decimal := study.options.decimal or only_mark(evidence) or study.decimal:
@@ -66,8 +68,9 @@ def read_numbers(study: Cells, forced: bool = False) -> Reading | None:
 
 
 def read_quantities(study: Cells, forced: bool = False) -> Reading | None:
-    """Numbers, with a unit or without."""
-    reading = read_numbers(study) or _read_measures(study, 1 if forced else 11)
+    """Numbers, with a unit or without, and lengths of time."""
+    reading = read_durations(study) or read_numbers(study)
+    reading = reading or _read_measures(study, 1 if forced else 11)
     return reading or (read_numbers(study, True) if forced else None)
 
 
@@ -83,7 +86,31 @@ def _read_measures(study: Cells, fewest: int) -> Reading | None:
     reading = read_numbers(replace(study, series=study.spread(np.array(bare, object))))
     if reading is None or not isinstance(reading.column, Number):
         return None
-    return replace(reading, column=replace(reading.column, unit=unit))
+    column = replace(reading.column, unit=unit, unit_seconds=SECONDS_IN.get(unit, 0))
+    return replace(reading, column=column)
+
+
+def read_durations(study: Cells) -> Reading | None:
+    """Lengths of time, in seconds. A column of only "18:30:00" or "3 days" is left to others."""
+    if study.series.dtype.kind == "m":
+        return read_numbers(study, forced=True, unit_seconds=1)
+    if study.series.dtype.kind not in "OU":
+        return None
+    sample = study.sample(SCREENED)
+    lengths = [value for value in sample if duration_seconds(value) is not None]
+    if len(lengths) <= 0.6 * len(sample) or not any(map(_is_only_a_duration, study.tally[1])):
+        return None
+    return read_numbers(study, unit_seconds=1)
+
+
+def _is_only_a_duration(value: Any) -> bool:
+    """Whether it is a length of time that is neither a time of day nor a number with a unit."""
+    if duration_seconds(value) is None or _WHOLE_DAYS.fullmatch(str(value).strip()):
+        return False
+    try:
+        return not 0 <= parse_moment(value, CLOCK) <= DAY  # Timetables end the day at 24:00:00.
+    except CellError:
+        return True
 
 
 def _could_be_numbers(study: Cells) -> bool:

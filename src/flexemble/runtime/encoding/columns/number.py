@@ -1,5 +1,6 @@
 """Columns of numbers."""
 
+import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..cells import EXACT_INTEGERS, TRUTHS, CellError, loose_level, parse_number, parse_truth
+from ..durations import duration_seconds
 from .base import Column
 
 # Features are clipped here, so that even their squares are finite in float32.
@@ -28,6 +30,7 @@ class Number(Column):
     decimal: str = "."
     thousands: str = ""
     unit: str = ""  # What follows each number, as in "12 kg".
+    unit_seconds: int = 0  # For lengths of time, the seconds in one of the column's units.
     stray: tuple[str, ...] = ()
     lenient: bool = False
     yes_no: bool = False  # Training had only 1 and 0, which may be given as yes and no.
@@ -50,16 +53,21 @@ class Number(Column):
         return frozenset(numbers)
 
     def parse(self, value: Any) -> float:
+        bare = value
         if self.unit and isinstance(value, str):
-            value = value.strip().removesuffix(self.unit)
+            bare = value.strip().removesuffix(self.unit)
         try:
-            number = parse_number(value, self.decimal, self.thousands)
+            number = parse_number(bare, self.decimal, self.thousands)
         except CellError as error:
+            if (type(error) is CellError and self._is_stray(bare)) or self._is_marked(bare):
+                return nan
             if self.yes_no and isinstance(value, str) and value.strip().lower() in TRUTHS:
                 return parse_truth(value)
-            if (type(error) is CellError and self._is_stray(value)) or self._is_marked(value):
-                return nan
-            raise
+            if not self.unit_seconds or (seconds := duration_seconds(value)) is None:
+                raise
+            number = seconds / self.unit_seconds
+        if self.unit_seconds and isinstance(value, dt.timedelta | np.timedelta64):
+            number /= self.unit_seconds
         return nan if number in self.marked_numbers else number
 
     @cached_property
