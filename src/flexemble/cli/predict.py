@@ -19,6 +19,8 @@ class FileOptions(ReadOptions):
     missing: list[str] = Field([], exclude=True)
     day_first: bool | None = Field(None, exclude=True)
     year_first: bool = Field(False, exclude=True)
+    latest_year: dict[str, int] = Field({}, exclude=True)
+    time_zone: str | None = Field(None, exclude=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """Options that say how to read the table and what to learn from it."""
 
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -35,6 +36,12 @@ class ReadOptions(OptionGroup):
         None, description="Whether 01/02/2024 is in February. Default: as other dates show."
     )
     year_first: bool = Field(False, description="Read 24-12-31 as year, month and day.")
+    latest_year: dict[Text, Annotated[int, Field(ge=100, le=9999)]] = Field(
+        {}, description="COLUMN=YEAR: the latest that its two-digit years stand for. Repeatable."
+    )
+    time_zone: str | None = Field(
+        None, description="Of times that have none, such as Europe/Oslo. Default: as others show."
+    )
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark. Default: as the numbers show."
     )
@@ -59,6 +66,14 @@ class ReadOptions(OptionGroup):
         except LookupError:
             raise ValueError("give a name such as utf-8, cp1251 or shift_jis") from None
         return value
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_time_zone(cls, value: str | None) -> str | None:
+        try:
+            return None if value is None else ZoneInfo(value).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("give a name such as UTC or America/Denver") from None
 
     @field_validator("separator")
     @classmethod

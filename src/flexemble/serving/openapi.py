@@ -96,7 +96,7 @@ def _cell(column: Column) -> Document:
     if column.kind == "category":
         cell["description"] = "A category. An unseen one counts as missing."
         cell["examples"] = list(getattr(column, "levels", ()))[:_SHOWN_LEVELS] or cell["examples"]
-    elif column.kind == "date" and ":" in column.example:
+    elif column.kind == "date" and column.example == "12:00:00":
         cell["pattern"] = "^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$"
     elif column.kind == "date":
         cell["anyOf"] = [{"format": "date"}, {"format": "date-time"}]

@@ -14,8 +14,9 @@ from ..options.table import ReadOptions
 from ..runtime.encoding import Column, Schema
 from ..runtime.encoding.cells import EXACT_INTEGERS, NONE
 from ..runtime.encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
-from ..runtime.encoding.dates import CLOCK, calendar
+from ..runtime.encoding.dates import CLOCK, DAY, calendar
 from ..runtime.encoding.frames import parse_distinct, quoted
+from ..runtime.encoding.zones import DAYS_ONLY, NO_ZONE
 from .kinds import Reading, read_category, usual_spellings
 from .layout import UNNAMED
 from .reading import Sheet, read_sheet
@@ -211,6 +212,8 @@ def _fit_date(column: Date, values: pd.Series) -> Date:
     span = np.ptp(features["days"])
     cycles = {"month": 365, "day_of_year": 365, "day": 31, "weekday": 1, "hour": 0}
     parts = [p for p, days in cycles.items() if span > days and np.ptp(features[p]) > 0]
+    if column.zone == NO_ZONE and not (seconds % DAY).any():
+        column = replace(column, zone=DAYS_ONLY)
     return replace(column, origin=origin, parts=("days", *parts))
 
 

@@ -46,6 +46,7 @@ class Sheet:
         """Read columns. An ambiguous one is an error if `strict`, else a category with a note."""
         names, kinds = list(names), self.kinds
         locate(names, self.frame.columns)
+        locate(self.options.latest_year, self.frame.columns)
         readings: dict[str, Reading | None] = dict.fromkeys(names)
         unclear = []
         for name in names:
@@ -118,8 +119,9 @@ def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def read_table(source: Any, **options: Any) -> pd.DataFrame:
     """Read a file as training would: numbers, dates and booleans typed, and the rest as text.
 
-    Takes `kinds`, `missing`, `day_first`, `year_first`, `decimal`, `header`, `separator`,
-    `encoding` and `sheet`. What was assumed or skipped is printed to standard error.
+    Takes `kinds`, `missing`, `day_first`, `year_first`, `latest_year`, `time_zone`, `decimal`,
+    `header`, `separator`, `encoding` and `sheet`. What was assumed or skipped is printed to
+    standard error.
     """
     sheet = read_sheet(source, Request(ReadOptions.parse(**options)))
     columns = {}

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from .cells import AmbiguousCellError, CellError, parse_level, says_no_value
+from .zones import EPOCH, NO_OFFSET, UNRECORDED, UNSHIFTED, offset_to_remove
 
 DAY = 86_400
 # The order of a date's parts where they could be swapped; a "clock" is a time with no date.
 ORDERS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
 CLOCK = "clock"
+USUAL_LATEST_YEAR = 2068  # As in POSIX, 68 is 2068 and 69 is 1969.
 
-_EPOCH = dt.datetime(1970, 1, 1)
-_UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
+Moment = tuple[dt.timedelta, dt.timedelta | None]
+
+_UTC_EPOCH = EPOCH.replace(tzinfo=dt.UTC)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -26,7 +29,7 @@ _MONTHS = {
 }
 _TIME = (
     r"(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?"
-    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<utc>z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?"
 )
 _PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _BETWEEN = r"(?:[-/]|[.,]?\s+|\.)"
@@ -38,23 +41,41 @@ _DATE = re.compile(
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[-+:.\dZ]*)?|\d{8}(T\d{4}[-+:.\dZ]*)?")
 
 
-def parse_moment(value: Any, order: str = "") -> float:
-    """Seconds since 1970 in UTC, or for a clock, since midnight. A naive time is taken as UTC."""
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]").item()
-    if order == CLOCK and isinstance(value, dt.timedelta):
-        return value.total_seconds()
-    # As text, every kind of date object takes the one path, and NaT is missing.
-    text = str(value) if isinstance(value, dt.date) else parse_level(value)
-    if text is None or says_no_value(text):
+def parse_moment(
+    value: Any, order: str = "", zone: str = UNRECORDED, latest_year: int = USUAL_LATEST_YEAR
+) -> float:
+    """Seconds since 1970 in UTC, or for a clock, since midnight. `zone` is the column's."""
+    if (moment := split_moment(value, order, latest_year)) is None:
         return nan
+    wall, offset = moment
+    if offset is None and zone in UNSHIFTED:
+        return wall.total_seconds()
+    return (wall - offset_to_remove(wall, offset, zone)).total_seconds()
+
+
+def split_moment(value: Any, order: str, latest_year: int = USUAL_LATEST_YEAR) -> Moment | None:
+    """The time on the clock and its offset from UTC, as written. None for a missing cell."""
+    if isinstance(value, str) and order != CLOCK and _ISO.fullmatch(value):
+        text, is_iso = value, True  # The commonest spelling needs no tidying.
+    else:
+        if isinstance(value, np.datetime64):
+            value = value.astype("datetime64[us]").item()
+        if order == CLOCK and isinstance(value, dt.timedelta):
+            return value, NO_OFFSET
+        # As text, every kind of date object takes the one path, and NaT is missing.
+        text = str(value) if isinstance(value, dt.date) else parse_level(value) or ""
+        if says_no_value(text):
+            return None
+        is_iso = _ISO.fullmatch(text) is not None
     try:
         if order == CLOCK:
-            return _clock_seconds(text.lower())
-        if _ISO.fullmatch(text):
+            return _clock_moment(text.lower())
+        if is_iso:
             moment = dt.datetime.fromisoformat(text)
-            return (moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)).total_seconds()
-        return _spelled_seconds(text.lower(), order)
+            if (offset := moment.utcoffset()) is None:
+                return moment - EPOCH, None
+            return moment - _UTC_EPOCH + offset, offset
+        return _spelled_moment(text.lower(), order, latest_year)
     except AmbiguousCellError:
         raise
     except (ValueError, KeyError, OverflowError):
@@ -62,23 +83,28 @@ def parse_moment(value: Any, order: str = "") -> float:
         raise CellError(f"is not a {wanted.strip()}") from None
 
 
-def _clock_seconds(text: str) -> float:
+def _clock_moment(text: str) -> Moment:
     match = _CLOCK.fullmatch(text)
     if not match or not (match["second"] or match["half"] or ":" in text):
         raise ValueError(text)
-    return _time_of_day(match).total_seconds()
+    return _time_of_day(match), _offset(match)
 
 
-def _spelled_seconds(text: str, order: str) -> float:
+def _spelled_moment(text: str, order: str, latest_year: int) -> Moment:
     match = len(text) < 100 and _DATE.fullmatch(text)
     if not match or (match[3] is None and re.fullmatch(r"\d+[.\s]+\d+", text)):
         raise ValueError(text)
     year, month, day = _year_month_day(match[1], match[2], match[3], order)
     if len(year) not in (2, 4):
         raise ValueError(text)
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
-    date = dt.datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
-    return (date + _time_of_day(match) - _EPOCH).total_seconds()
+    full_year = int(year) if len(year) == 4 else year_ending_in(int(year), latest_year)
+    date = dt.datetime(full_year, _MONTHS.get(month) or int(month), int(day))
+    return date - EPOCH + _time_of_day(match), _offset(match)
+
+
+def year_ending_in(digits: int, latest_year: int) -> int:
+    """The last year, up to `latest_year`, that ends in these two digits."""
+    return latest_year - (latest_year - digits) % 100
 
 
 def _year_month_day(first: str, second: str, third: str | None, order: str) -> tuple[str, str, str]:
@@ -112,10 +138,14 @@ def _time_of_day(match: re.Match[str]) -> dt.timedelta:
         raise ValueError("no such time")
     if match["half"]:
         hour = hour % 12 + (12 if match["half"] == "p" else 0)
-    if zone := match["zone"]:
-        hour -= int(zone[:3])
-        minute -= int(zone[0] + (zone[3:].lstrip(":") or "0"))
     return dt.timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def _offset(match: re.Match[str]) -> dt.timedelta | None:
+    if not (zone := match["zone"]):
+        return NO_OFFSET if match["utc"] else None
+    minutes = zone[0] + (zone[3:].lstrip(":") or "0")
+    return dt.timedelta(hours=int(zone[:3]), minutes=int(minutes))
 
 
 def calendar(seconds: Any, origin: float) -> dict[str, Any]:

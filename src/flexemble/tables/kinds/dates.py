@@ -18,8 +18,11 @@ from ...runtime.encoding.dates import (
     YEAR_FIRST,
     parse_moment,
 )
-from ...runtime.encoding.frames import quoted
+from ...runtime.encoding.frames import loose_name, quoted
+from ...runtime.encoding.zones import NO_ZONE, OFFSETS_ONLY, UTC, ZoneError, find_zone
+from .centuries import has_short_year, latest_short_year, latest_year_around, this_year, years_of
 from .study import SCREENED, AmbiguousColumnError, Cells, Reading
+from .zones import zone_of
 
 _SWAPPABLE = re.compile(r"\s*(\w{3,9},? )?\d\d?[-/. ]+\d\d?[-/. ]+\d+")
 _SEASON = re.compile(r"(\d{4})[-/](\d\d)")
@@ -28,8 +31,12 @@ _SEASON = re.compile(r"(\d{4})[-/](\d\d)")
 def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     series = study.series
     if series.dtype.kind == "M":
-        column = Date(study.name, study.markers)
-        return Reading(column, _moments(pd.Series(column.seconds(series), series.index), column))
+        column = Date(study.name, study.markers, zone=zone_of(study, ""))
+        seconds = column.seconds(series)
+        column = replace(
+            column, latest_year=_asked_year(study) or latest_year_around(years_of(seconds))
+        )
+        return Reading(column, _moments(pd.Series(seconds, series.index), column))
     if not forced and series.dtype.kind in "ium" and not _could_be_compact_dates(series):
         return None
     sample = study.sample(SCREENED)
@@ -38,8 +45,12 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     if not forced and (max(dates, clocks) <= most or sum(map(_is_season, sample)) > most):
         return None
     order = CLOCK if clocks > dates else _order(study)
-    column = Date(study.name, study.markers, order)
+    column = Date(study.name, study.markers, order, zone=zone_of(study, order))
     parsed, errors = study.attempt(column)
+    if zoneless := [p for p, error in errors.items() if isinstance(error, ZoneError)]:
+        mixed = CellError("is among times of which only some have a zone")
+        cure = "Give the zone of the others, as in --time-zone Europe/Oslo."
+        raise AmbiguousColumnError(study.complain({zoneless[0]: mixed}, cure))
     if unclear := {p: e for p, e in errors.items() if isinstance(e, AmbiguousCellError)}:
         cure = "Give --day-first, --no-day-first or --year-first, or a --kind if they are no dates."
         raise AmbiguousColumnError(study.complain(unclear, cure))
@@ -47,7 +58,9 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
         years = np.array(parsed) / (365.25 * 86_400) + 1970
         if errors or not 1900 <= np.nanmin(years) <= np.nanmax(years) < 2100:
             return None
-    notes = []
+    notes: list[str] = []
+    if order != CLOCK:
+        column, parsed, notes = _place_years(study, column, parsed)
     if errors:
         stray = list(dict.fromkeys(cells.parse_level(study.tally[1][p]) or "" for p in errors))
         swapped = order in ORDERS and any(count_dates(stray, other) for other in ORDERS)
@@ -57,6 +70,34 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
         column = replace(column, missing=(*column.missing, *stray))
         notes.append(f"{study.name!r} is read as dates, and {quoted(stray)} as missing.")
     return Reading(column, _moments(study.spread(np.array(parsed)), column), notes)
+
+
+def _asked_year(study: Cells) -> int | None:
+    asked = {loose_name(name): year for name, year in study.options.latest_year.items()}
+    return asked.get(loose_name(study.name))
+
+
+def _place_years(
+    study: Cells, column: Date, parsed: list[float]
+) -> tuple[Date, list[float], list[str]]:
+    """Choose the century of two-digit years. Gives the column, its seconds anew, and notes."""
+    seconds = np.array(parsed)
+    is_short = np.array([has_short_year(value) for value in study.tally[1]])
+    usual = years_of(seconds[is_short])
+    if not len(usual):
+        latest = _asked_year(study) or latest_year_around(years_of(seconds))
+        return replace(column, latest_year=latest), parsed, []
+    latest = _asked_year(study) or latest_short_year(study.name, usual)
+    column = replace(column, latest_year=latest)
+    if _asked_year(study) is None and usual.max() <= this_year():
+        return column, parsed, []  # They stay as they were read.
+    parsed = study.attempt(column)[0]
+    years = years_of(np.array(parsed)[is_short])
+    note = (
+        f"The two-digit years in {study.name!r} are read as {years.min()} to {years.max()}; "
+        "--latest-year changes that."
+    )
+    return column, parsed, [note]
 
 
 def _is_season(value: Any) -> bool:
@@ -102,4 +143,10 @@ def _order(study: Cells) -> str:
 def _moments(seconds: pd.Series, column: Date) -> pd.Series:
     micros = np.round(seconds.to_numpy() * 1e6)
     ticks = np.where(np.isnan(micros), np.iinfo(np.int64).min, micros).astype(np.int64)
-    return pd.Series(ticks.view("m8[us]" if column.order == CLOCK else "M8[us]"), seconds.index)
+    if column.order == CLOCK:
+        return pd.Series(ticks.view("m8[us]"), seconds.index)
+    moments = pd.Series(ticks.view("M8[us]"), seconds.index)
+    if column.zone == NO_ZONE:
+        return moments
+    zone = UTC if column.zone == OFFSETS_ONLY else column.zone
+    return moments.dt.tz_localize(UTC).dt.tz_convert(find_zone(zone))
