@@ -26,7 +26,9 @@ def read_batches(
     """
     names = [column.name for column in schema.columns]
     expected = {loose_name(name): name for name in [*keep, *names]}
-    request = Request(options or ReadOptions.parse(), tuple(expected.values()), whole=False)
+    request = Request(
+        options or ReadOptions.parse(), tuple(expected.values()), whole=False, schema=schema
+    )
     numbers = [column.name for column in schema.columns if isinstance(column, Number)]
     decimal: str | None = request.options.decimal
     for number, frame in enumerate(read_frames(path, request)):

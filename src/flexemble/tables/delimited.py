@@ -13,16 +13,9 @@ from pyarrow import csv as arrow_csv
 
 from ..errors import UserError
 from . import limits
-from .layout import (
-    SAMPLE_ROWS,
-    UNNAMED,
-    count_expected,
-    find_layout,
-    is_blank,
-    is_comment,
-    is_footnote,
-)
+from .layout import SAMPLE_ROWS, UNNAMED, count_expected, find_layout
 from .request import Request
+from .signs import is_blank, is_comment, is_footnote
 from .streams import open_text
 
 # Where two fit equally, the earlier wins: 1,5;2,5 is two numbers.
@@ -135,7 +128,8 @@ def _parse(
 ) -> pa.Table:
     """Arrow takes the blocks where each line is plainly one row; the csv module takes the rest."""
     keys = [str(position) for position in range(len(names))]
-    body = block.rstrip("\n")
+    # In a table of one column, an empty line is a row whose value is missing.
+    body = block.removesuffix("\n") if len(names) == 1 else block.rstrip("\n")
     odd_quotes = '"' in body and (body.count('"') % 2 or f'{separator} "' in body)
     if body and separator != " " and not odd_quotes and not footnotes:
         try:
@@ -150,7 +144,7 @@ def _parse(
         else:
             if table.num_rows == body.count("\n") + 1:
                 return table
-    rows = list(_checked_rows(body, lines_before, separator, names, footnotes))
+    rows = list(_checked_rows(body, lines_before, separator, names, footnotes)) if block else []
     columns = zip(*rows, strict=True) if rows else [()] * len(keys)
     return pa.table([pa.array(column, pa.string()) for column in columns], keys)
 

@@ -1,41 +1,35 @@
-"""Where the table sits in a sheet or text file: below its titles and above its footnotes."""
+"""Where the rows start in a sheet or text file: below its titles, its header and its units."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..errors import UserError
-from ..runtime.encoding.cells import number_readings, says_no_value
-from ..runtime.encoding.frames import distinct, loose_name, tidy_name
+from ..runtime.encoding.cells import says_no_value
+from ..runtime.encoding.frames import loose_name, quoted, tidy_name
 from .request import Request
+from .signs import (
+    Row,
+    holds_values,
+    is_blank,
+    is_comment,
+    is_known,
+    is_remark,
+    is_value,
+    model_reads,
+)
 
 SAMPLE_ROWS = 200
 UNNAMED = "Unnamed: "  # As pandas has it, so that a frame it read fits a model trained on the file.
-_DATE_LIKE = re.compile(r"\d{1,4}([-/.:]\d{1,4}){2}([ T].*)?")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[#*(`\x1a].*|(?i:source|note|copyright)s?\b.*")
-_WORD_OR_RULE = re.compile(r"[^\W\d]{3}|[-=]{3}")
-
-Row = Sequence[Any]
 
 
 @dataclass(frozen=True)
 class Layout:
     names: list[str]
     start: int  # The first row of data.
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def is_comment(row: Row) -> bool:
-    return bool(row) and isinstance(row[0], str) and re.match(r"#(\s+\w|#)", row[0]) is not None
 
 
 def find_layout(rows: Sequence[Row], request: Request) -> Layout:
@@ -60,6 +54,9 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
         has_header = _looks_like_header(rows[first], body, request)
         if not has_header:
             request.notes.append("Found no header, so columns are named 0, 1, 2... (see --header).")
+    if not has_header:
+        while first and _is_sparse_row(rows[first - 1], rows[first:], request):
+            first -= 1
     if skipped := sum(map(bool, filled[:first])):
         request.notes.append(f"Skipped {skipped} line(s) above the table.")
     if not has_header:
@@ -69,21 +66,44 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
         # A separator ends each row of data, or else R wrote row names with no heading.
         header.insert(len(header) if all(is_blank(row[-1]) for row in body) else 0, "")
     names = [_heading(cell) or f"{UNNAMED}{i}" for i, cell in enumerate(header)]
-    if len(body) > 5 and _holds_units(rows[first + 1], body[1:30]):
-        request.notes.append("Skipped the row of units or subheadings below the header.")
+    if len(body) > 5 and _holds_units(rows[first + 1], names, body[1:], request):
+        units = quoted((cell for cell in rows[first + 1] if not is_blank(cell)), 3)
+        request.notes.append(f"Skipped the row of units or subheadings below the header: {units}.")
         first += 1
     return Layout(names, first + 1)
 
 
-def _holds_units(row: Row, body: Sequence[Row]) -> bool:
-    """No value at all, and words above several columns of values."""
-    if any(map(_is_value, row)):
+def _is_sparse_row(row: Row, below: Sequence[Row], request: Request) -> bool:
+    """Whether a line with few cells, above a table with no header, is a row and not a title."""
+    if len(below[0]) == 1 and all(map(is_blank, row)):
+        return True  # A missing value in a table of one column.
+    if len(row) != len(below[0]) or all(map(is_blank, row)):
         return False
-    above_values = (
-        not says_no_value(str(cell)) and sum(map(_is_value, column)) > 0.8 * len(column)
-        for cell, column in zip(row, zip_longest(*body), strict=False)
-    )
-    return sum(above_values) > 1
+    for position, (cell, column) in enumerate(zip(row, zip_longest(*below), strict=False)):
+        if is_value(cell) or says_no_value(str(cell)) or cell in column:
+            continue
+        could_be_title = is_remark(cell) or holds_values(column)
+        if could_be_title and not is_known(cell, str(position), request):
+            return False
+    return True
+
+
+def _holds_units(row: Row, names: list[str], body: Sequence[Row], request: Request) -> bool:
+    """Words above several columns of values, in a row with no cell that data would have."""
+    if any(map(is_value, row)) or model_reads(row, names, request):
+        return False
+    units = dashes = other_words = 0
+    for cell, name, column in zip(row, names, zip_longest(*body), strict=False):
+        if says_no_value(str(cell)):
+            dashes += cell == "-"
+        elif cell in column or is_known(cell, name, request):
+            return False
+        elif holds_values(column[:30]):
+            units += 1
+        else:
+            other_words += 1
+    # A dash is the unit of a plain number.
+    return units > 1 or (units == 1 and dashes > 0 and other_words == 0)
 
 
 def _heading(cell: Any) -> str:
@@ -105,13 +125,7 @@ def _named_row(rows: Sequence[Row], first: int, request: Request) -> int | None:
         return None
     # A label given by mistake for the target would come up again and again.
     repeats = sum(count_expected(row, request) > 0 for row in rows[best + 1 : best + 50])
-    return best if best == first or not (repeats or any(map(_is_value, rows[best]))) else None
-
-
-def _is_value(cell: Any) -> bool:
-    if not isinstance(cell, str):
-        return cell is not None
-    return bool(number_readings(cell) or _DATE_LIKE.fullmatch(cell.strip()))
+    return best if best == first or not (repeats or any(map(is_value, rows[best]))) else None
 
 
 def _is_numbered_header(row: Row, body: Sequence[Row]) -> bool:
@@ -122,7 +136,7 @@ def _is_numbered_header(row: Row, body: Sequence[Row]) -> bool:
         if (heading := _heading(cell)).isdecimal():
             numbers.append(int(heading))
             recurs.append(cell in column)
-        elif heading and (_is_value(cell) or cell in column):
+        elif heading and (is_value(cell) or cell in column):
             return False
     in_a_run = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
     return in_a_run and (numbers[-1] > 1000 or numbers[0] == 0) and not all(recurs)
@@ -135,104 +149,17 @@ def _looks_like_header(row: Row, body: Sequence[Row], request: Request) -> bool:
     if any(n.isdecimal() and int(n) >= len(row) and n in headings for n in request.expected):
         return True
     named = values = recurring = 0
-    for cell, column in zip(row, zip_longest(*body[:30]), strict=False):
+    for position, (cell, column) in enumerate(zip(row, zip_longest(*body[:30]), strict=False)):
         below = [c for c in column if c is not None and not says_no_value(str(c))]
         if says_no_value(str(cell)) or not below:
             continue
-        if sum(map(_is_value, below)) > 0.8 * len(below):
-            values += _is_value(cell)
-            named += not _is_value(cell)
+        if not is_value(cell) and is_known(cell, str(position), request):
+            recurring += 1
+        elif holds_values(below):
+            values += is_value(cell)
+            named += not is_value(cell)
         else:
             recurring += cell in below
     if named or values:
         return named > 0 and 4 * named >= values
-    return 2 * recurring <= len(row) if body else not all(map(_is_value, row))
-
-
-def blank_cells(series: pd.Series) -> np.ndarray:
-    codes, values = distinct(series)
-    return np.array([is_blank(value) or value is pd.NA for value in values])[codes]
-
-
-def blank_rows(frame: pd.DataFrame) -> np.ndarray:
-    """Each column is asked only about the rows that were blank so far."""
-    blank = np.ones(len(frame), bool)
-    for position in range(frame.shape[1]):
-        series = frame.iloc[:, position]
-        if position == 0 and series.dtype != object:
-            blank &= (series.str.strip() == "").to_numpy(bool, na_value=True)
-        elif blank.any():
-            blank[blank] = blank_cells(series[blank])
-    return blank
-
-
-def without_margins(frames: Iterable[pd.DataFrame], request: Request) -> Iterator[pd.DataFrame]:
-    """Drop repeated headers, then the blank rows, totals and footnotes that end the table.
-
-    Blank rows inside a streamed table stay, so that predictions line up with its rows.
-    """
-    held: list[pd.DataFrame] = []
-    footer = 0
-    for number, frame in enumerate(frames):
-        frame = _without_headers(frame, request)
-        used = np.flatnonzero(~blank_rows(frame))
-        end = len(used)
-        while end and len(used) - end < 20 and _is_footer(frame, used[end - 1]):
-            end -= 1
-        if request.whole and len(used) < len(frame):
-            frame, used = frame.iloc[used], np.arange(len(used))
-        cut = used[end - 1] + 1 if end else 0
-        if cut or number == 0:
-            yield from held
-            yield frame.iloc[:cut]
-            held, footer = [], 0
-        if cut < len(frame):
-            held.append(frame.iloc[cut:])
-            footer += len(used) - end
-    if footer:
-        request.notes.append(f"Skipped {footer} line(s) of totals or notes below the table.")
-
-
-def _without_headers(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
-    """Files joined end to end repeat their header."""
-    repeats = np.ones(len(frame), bool)
-    named = [p for p, name in enumerate(frame.columns) if not name.startswith(UNNAMED)]
-    if len(named) < 2 or frame.columns[named[0]].isdigit():
-        return frame
-    for position in named[:2]:
-        same = frame.iloc[:, position] == frame.columns[position]
-        repeats &= same.to_numpy(bool, na_value=False)
-    if not repeats.any():
-        return frame
-    request.notes.append(f"Skipped {repeats.sum()} repeat(s) of the header.")
-    return frame[~repeats]
-
-
-def is_footnote(line: str, above: Row, width: int) -> bool:
-    """Whether a line of one cell is a remark, and not a row that was cut off or wrongly split."""
-    if _FOOTNOTE.match(line):
-        return True
-    is_row = any(line.count(separator) >= width - 1 for separator in "\t;|,")
-    out_of_place = all(map(is_blank, above)) or _is_value(above[0])
-    return out_of_place and not is_row and _WORD_OR_RULE.search(line) is not None
-
-
-def _is_footer(frame: pd.DataFrame, row: int) -> bool:
-    cells = frame.iloc[row].tolist()
-    filled = [i for i, cell in enumerate(cells) if not is_blank(cell) and cell is not pd.NA]
-    label = cells[filled[0]]
-    if not isinstance(label, str):
-        return False
-    if _TOTAL.fullmatch(label.strip()):
-        # Among a few levels, such as good, average and poor, it is a level too.
-        above = frame.iloc[:row, filled[0]]
-        if not (above == label).any():
-            numeric = all(_is_value(cells[i]) for i in filled[1:])
-            return numeric and ("total" in label.lower() or above.head(50).map(_is_value).any())
-    if len(filled) > 1 or filled[0] > 1 or len(cells) <= 2 or _is_value(label) or not row:
-        return False
-    # One word alone in a row may be all that is known of it, so a note needs a second sign.
-    above = frame.iloc[max(0, row - 20) : row]
-    among_values = above.iloc[:, filled[0]].map(_is_value).mean() > 0.5
-    set_apart = blank_rows(above.tail(3)).any()
-    return not says_no_value(label) and bool(among_values or set_apart or _FOOTNOTE.match(label))
+    return 2 * recurring <= len(row) if body else not all(map(is_value, row))

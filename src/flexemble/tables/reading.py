@@ -13,8 +13,9 @@ from ..runtime.encoding.columns import Date
 from ..runtime.encoding.dates import DAY_FIRST, MONTH_FIRST
 from ..runtime.encoding.frames import locate, loose_name
 from .kinds import AmbiguousColumnError, Cells, Reading, find_twins, interpret
-from .layout import UNNAMED, blank_cells
+from .layout import UNNAMED
 from .request import Request, print_notes
+from .signs import blank_cells
 from .sources import is_path, read_frames
 from .spelling import cast_numbers, only_mark, table_evidence
 

@@ -19,7 +19,7 @@ from ..errors import UserError
 from ..runtime.encoding.frames import as_pandas, is_frame, tidy_name
 from . import limits
 from .delimited import read_delimited, read_line
-from .layout import without_margins
+from .margins import without_margins
 from .request import Request
 from .streams import open_text, unpacked_name
 from .workbooks import read_workbook

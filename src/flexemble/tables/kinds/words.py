@@ -12,7 +12,7 @@ from ...runtime.encoding import cells
 from ...runtime.encoding.columns import Category, Column, Text, split_words
 from ...runtime.encoding.columns.category import DECIMAL, NA
 from ...runtime.encoding.frames import parse_distinct, quoted
-from ..layout import is_blank
+from ..signs import is_blank
 from .study import SCREENED, Cells, Reading
 
 _MOST_CODES = 100
