@@ -7,7 +7,7 @@ import pytest
 from flexemble.errors import UserError
 from flexemble.runtime.encoding import Encoder, Schema
 from flexemble.runtime.encoding.columns import Category, Number
-from flexemble.tables import delimited, read_batches, write_batches
+from flexemble.tables import delimited, read_batches, read_table, write_batches
 
 SCHEMA = Schema((Number("x"), Category("code", levels=("007", "7"))))
 
@@ -78,3 +78,16 @@ def test_standard_output_and_bad_destinations(tmp_path, capsys):
     for path in (tmp_path, tmp_path / "absent" / "out.csv", tmp_path / "out.xlsx"):
         with pytest.raises(UserError, match="Cannot write"):
             write_batches(path, [])
+
+
+def test_a_point_in_a_semicolon_file_is_never_taken_for_a_decimal_unasked(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 5000)
+    rows = "x;code\n" + "955;7\n" * 3001 + "1.955;7\n"
+    for read in (encode, read_table):
+        with pytest.raises(UserError, match=r"'1.955' in column 'x'.*--decimal"):
+            read(saved(rows))
+    assert encode(saved(rows), Schema((Number("x", decimal=","),)))[-1, 0] == 1955
+    for proof, value in (("0,5", 1955), ("0.5", 1.955)):
+        path = saved(f"{rows}{proof};7\n")
+        assert encode(path)[-2, 0] == pytest.approx(value)
+        assert read_table(path)["x"].iloc[-2] == value

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.encoding import Schema
 from ..runtime.encoding.columns import Number
 from ..runtime.encoding.frames import locate, loose_name, parse_distinct
 from .request import Request, print_notes
 from .sources import read_frames
-from .spelling import OTHER_MARK, cast_numbers, only_mark, table_evidence
+from .spelling import OTHER_MARK, cast_numbers, file_decimal
 
 
 def read_batches(
@@ -29,16 +30,24 @@ def read_batches(
     request = Request(
         options or ReadOptions.parse(), tuple(expected.values()), whole=False, schema=schema
     )
-    numbers = [column.name for column in schema.columns if isinstance(column, Number)]
+    numbers = [column for column in schema.columns if isinstance(column, Number)]
     decimal: str | None = request.options.decimal
-    for number, frame in enumerate(read_frames(path, request)):
+    for frame in read_frames(path, request):
         print_notes(request.notes)
         used = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
         kept = frame.iloc[:, [locate([name], frame.columns)[0] for name in keep]]
-        if number == 0:
-            decimal = decimal or only_mark(table_evidence(used[numbers]))
+        decimal = decimal or _decimal_of(used, numbers, request.separator)
         yield spell_out(used, schema, decimal), kept.set_axis(list(keep), axis=1)
     print_notes(request.notes)
+
+
+def _decimal_of(frame: pd.DataFrame, numbers: list[Number], separator: str | None) -> str | None:
+    try:
+        return file_decimal(frame[[column.name for column in numbers]], separator)
+    except UserError:
+        if any(column.decimal == "," for column in numbers):
+            return ","  # Both the semicolons and the training table point to it.
+        raise
 
 
 def spell_out(frame: pd.DataFrame, schema: Schema, decimal: str | None) -> pd.DataFrame:

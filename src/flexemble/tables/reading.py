@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.encoding.columns import Date
 from ..runtime.encoding.dates import DAY_FIRST, MONTH_FIRST
@@ -17,7 +16,7 @@ from .layout import UNNAMED
 from .request import Request, print_notes
 from .signs import blank_cells
 from .sources import is_path, read_frames
-from .spelling import cast_numbers, only_mark, table_evidence
+from .spelling import cast_numbers, file_decimal
 
 _TWIN_SAMPLE = 5000  # Rows enough to meet each of a hundred codes.
 
@@ -75,13 +74,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     """Read all rows. The `verbatim` columns are not cast to numbers."""
     frame = _join(list(read_frames(source, request)))
     options = request.options
-    evidence = table_evidence(frame)
-    decimal = options.decimal or only_mark(evidence)
-    if decimal is None and evidence == {"?"} and request.separator == ";":
-        raise UserError(
-            "Numbers such as 1.234 or 1,234 have two readings, and none in this file shows which. "
-            "Give --decimal . or --decimal ,"
-        )
+    decimal = options.decimal or file_decimal(frame, request.separator)
     as_text = [name for name, kind in options.kinds.items() if kind in ("category", "text")]
     spared = set(map(loose_name, [*verbatim, *as_text]))
     # One column at a time, so that a column's text is freed as its numbers arrive.

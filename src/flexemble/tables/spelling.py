@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..errors import UserError
 from ..runtime.encoding.cells import (
     EXACT_INTEGERS,
     MISSING,
@@ -41,11 +42,42 @@ def table_evidence(frame: pd.DataFrame) -> set[str]:
     wanted = max(20, min(500, 5000 // max(width, 1)))
     sample = texts_only.iloc[:: max(1, len(frame) // wanted), :: max(1, width // 250)]
     for _, series in sample.items():
-        texts = {v for v in series.astype(object) if isinstance(v, str) and not says_no_value(v)}
-        marked = [text for text in texts if "." in text or "," in text]
-        if marked and sum(bool(number_readings(t)) for t in texts) > 0.8 * len(texts):
+        marked = {v for v in series.astype(object) if isinstance(v, str) and ("." in v or "," in v)}
+        if marked and _holds_numbers(series):
             marks |= decimal_evidence(marked)
     return marks
+
+
+def file_decimal(frame: pd.DataFrame, separator: str | None) -> str | None:
+    """The decimal mark that the numbers show, if any.
+
+    Files split by semicolons mostly come from where 1.955 is a whole number. So in those, every
+    row is searched, and a number with two readings is refused unless another settles it.
+    """
+    decimal = only_mark(table_evidence(frame))
+    if decimal or separator != ";":
+        return decimal
+    evidence, doubts = set(), []
+    for name, series in frame.items():
+        if not _holds_numbers(series.iloc[:: max(1, len(series) // 200)]):
+            continue
+        marked = series[series.str.contains("[.,]")].unique()[:5000].tolist()
+        marks = decimal_evidence(marked)
+        evidence |= marks
+        if marks == {"?"}:
+            doubts.append((name, next(text for text in marked if decimal_evidence([text]))))
+    if doubts and not only_mark(evidence):
+        name, text = doubts[0]
+        raise UserError(
+            f"{text!r} in column {name!r} has two readings, and the other numbers do not show "
+            "which. Give --decimal . or --decimal ,"
+        )
+    return only_mark(evidence)
+
+
+def _holds_numbers(series: pd.Series) -> bool:
+    texts = {v for v in series.astype(object) if isinstance(v, str) and not says_no_value(v)}
+    return not texts or sum(bool(number_readings(text)) for text in texts) > 0.8 * len(texts)
 
 
 def only_mark(evidence: set[str]) -> str | None:
