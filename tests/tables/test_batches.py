@@ -91,3 +91,17 @@ def test_a_point_in_a_semicolon_file_is_never_taken_for_a_decimal_unasked(saved,
         path = saved(f"{rows}{proof};7\n")
         assert encode(path)[-2, 0] == pytest.approx(value)
         assert read_table(path)["x"].iloc[-2] == value
+
+
+def test_long_cells_are_read_and_the_hosts_csv_limit_stays(saved):
+    before = csv.field_size_limit(1000)
+    try:
+        # The space before the quote takes the block to the csv module.
+        batches = read_batches(saved(f'x,code\n1, "{"a" * 5000}"\n'), SCHEMA)
+        assert len(next(batches)[0]["code"][0]) == 5000
+        assert csv.field_size_limit() == 1000
+        with pytest.raises(UserError, match="quote"):
+            read_table(saved('a,b\n1,x\n2,"y\n3,z\n', "bad.csv"))
+        assert csv.field_size_limit() == 1000
+    finally:
+        csv.field_size_limit(before)

@@ -4,7 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Any, TextIO
 
 import pandas as pd
@@ -21,11 +23,11 @@ from .streams import open_text
 # Where two fit equally, the earlier wins: 1,5;2,5 is two numbers.
 _SEPARATORS = "\t;|, "
 _BLOCK = 8 * 2**20
+_LIMIT_LOCK = Lock()
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
     with open_text(path, request) as (stream, line_count):
         head = _head(stream)
         if any("\0" in line for line in head):
@@ -33,14 +35,17 @@ def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
         if hint:
             head[0] = "\n"
-        separator = request.options.separator or (hint[1] if hint else _separator(head, request))
+        with _long_cells():
+            separator = request.options.separator or (
+                hint[1] if hint else _separator(head, request)
+            )
+            reader = _reader(head, separator)
+            rows, starts = [], [0]
+            for row in reader:
+                limits.check_shape(0, len(row))
+                rows.append(row)
+                starts.append(reader.line_num)
         request.separator = separator
-        reader = _reader(head, separator)
-        rows, starts = [], [0]
-        for row in reader:
-            limits.check_shape(0, len(row))
-            rows.append(row)
-            starts.append(reader.line_num)
         layout = find_layout(rows, request)
         limits.check_shape(line_count - 1 if request.whole else 0, len(layout.names))
         line = starts[layout.start]
@@ -54,6 +59,18 @@ def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
             line += block.count("\n")
     if footnotes:
         request.notes.append(f"Skipped {len(footnotes)} line(s) of notes below the table.")
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit on a cell for a moment. It is shared by the whole process."""
+    with _LIMIT_LOCK:
+        before = csv.field_size_limit()
+        csv.field_size_limit(max(before, limits.MAX_LINE))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(before)
 
 
 def read_line(stream: TextIO) -> str:
@@ -144,7 +161,8 @@ def _parse(
         else:
             if table.num_rows == body.count("\n") + 1:
                 return table
-    rows = list(_checked_rows(body, lines_before, separator, names, footnotes)) if block else []
+    with _long_cells():
+        rows = list(_checked_rows(body, lines_before, separator, names, footnotes)) if block else []
     columns = zip(*rows, strict=True) if rows else [()] * len(keys)
     return pa.table([pa.array(column, pa.string()) for column in columns], keys)
 
