@@ -148,3 +148,12 @@ def test_assumptions_are_told_and_a_training_config_serves(saved, tmp_path, capf
     assert predict(saved, "houses", data, "--config", config, "--keep", "zip") == 0
     printed = capfd.readouterr()
     assert "Осло" in printed.out and not printed.err
+
+
+def test_escaping_is_told_and_can_be_turned_off(saved, data, capfd):
+    assert predict(saved, "houses", data, "--keep", "id") == 0
+    printed = capfd.readouterr()
+    assert "\n'=cmd()," in printed.out and "1 cell(s)" in printed.err
+    assert predict(saved, "houses", data, "--keep", "id", "--no-escape-formulas") == 0
+    printed = capfd.readouterr()
+    assert "\n=cmd()," in printed.out and "cell(s)" not in printed.err

@@ -47,13 +47,27 @@ def test_a_file_is_streamed_and_a_late_mistake_has_its_row(saved, monkeypatch):
         encode(path)
 
 
-def test_no_cell_becomes_a_formula(tmp_path):
-    cells = ["=1+1", "@SUM(A1)", " +cmd", "-2+3", "a\r=1", "-2.5", "plain"]
-    write_batches(tmp_path / "out.csv", [pd.DataFrame({"=name": cells, "n": -1})])
-    with (tmp_path / "out.csv").open(newline="") as file:
+def written(cells, path, **options):
+    write_batches(path, [pd.DataFrame({"=name": cells, "n": -1})] * 2, **options)
+    with path.open(newline="", encoding="utf-8") as file:
         names, numbers = zip(*csv.reader(file), strict=True)
-    assert names == ("'=name", "'=1+1", "'@SUM(A1)", "' +cmd", "'-2+3", "a\n=1", "-2.5", "plain")
     assert set(numbers[1:]) == {"-1"}
+    return list(names[: len(cells) + 1])
+
+
+def test_only_what_a_spreadsheet_could_run_is_escaped_and_it_is_counted(tmp_path, capsys):
+    formulas = ["=1+1", "=5", "@SUM(A1)", " +cmd|' /C calc'!A0", "-2+3", "\t=A1", "-A1", "＝A1"]
+    inert = ["+4712345678", "+47 123 45 678", "+1 (555) 123-4567", "+", "-", "++", "+/-", "="]
+    inert += ["-2.5", "-1e-05", "-$5", "\tplain", "a=b", "a\r\nb"]
+    escaped = [f"'{cell}" for cell in ["=name", *formulas]]
+    assert written([*formulas, *inert], tmp_path / "out.csv") == [*escaped, *inert]
+    assert f"before {1 + 2 * len(formulas)} cell(s)" in capsys.readouterr().err
+    assert written(formulas, tmp_path / "out.csv", escape_formulas=False) == ["=name", *formulas]
+    assert not capsys.readouterr().err
+
+
+def test_a_carriage_return_does_not_start_a_row(tmp_path):
+    assert written(["a\r=1"], tmp_path / "out.csv")[1] == "a\n=1"
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])

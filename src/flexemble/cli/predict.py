@@ -42,6 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="Copy this column, such as an id, to the output. Repeatable.",
     )
+    parser.add_argument(
+        "--escape-formulas",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="In CSV, put an apostrophe before text that a spreadsheet could run. Default: on.",
+    )
     add_flags(parser, FileOptions)
 
 
@@ -76,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
                 arguments.interval,
                 reading,
                 lambda rows: progress.advance(task, rows),
+                arguments.escape_formulas,
             )
     except BrokenPipeError:
         # A reader such as `head` has enough. Python would complain again as it flushes at exit.

@@ -19,6 +19,7 @@ def predict_file(
     coverage: float | None = None,
     reading: ReadOptions | None = None,
     on_rows: Callable[[int], object] = lambda rows: None,
+    escape_formulas: bool = True,
 ) -> None:
     """Write the `keep` columns and the results, in the rows' order, to `output` or to stdout."""
     keep = list(dict.fromkeys(keep))
@@ -39,7 +40,7 @@ def predict_file(
             yield pd.concat([kept.reset_index(drop=True), results(batch)], axis=1)
             on_rows(len(batch))
 
-    write_batches(output, frames())
+    write_batches(output, frames(), escape_formulas)
 
 
 def _same_file(first: Path, second: Path) -> bool:

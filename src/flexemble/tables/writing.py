@@ -8,39 +8,53 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.io.common import get_handle
 from pyarrow import parquet
 
 from ..errors import UserError
-from ..runtime.encoding.cells import number_readings
-from ..runtime.encoding.frames import distinct
+from .escaping import CsvText
 from .sources import PARQUET_SUFFIXES
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
+def write_batches(
+    path: str | os.PathLike[str] | None,
+    frames: Iterable[pd.DataFrame],
+    escape_formulas: bool = True,
+) -> None:
+    """Write Parquet or CSV by suffix, or CSV to standard output. A file appears only whole.
 
-def write_batches(path: str | os.PathLike[str] | None, frames: Iterable[pd.DataFrame]) -> None:
-    """Write Parquet or CSV by suffix, or CSV to standard output. A file appears only whole."""
+    With `escape_formulas`, CSV text that a spreadsheet could run gets a leading apostrophe, and a
+    count of such cells is printed to standard error.
+    """
+    text = CsvText(escape_formulas)
     if path is None:
-        _write_csv(sys.stdout, frames, ",")
-        return
-    path = Path(path).expanduser()
+        _write_csv(sys.stdout, frames, ",", text)
+    else:
+        _replace_file(Path(path).expanduser(), frames, text)
+    if text.escaped:
+        print(
+            f"Put an apostrophe before {text.escaped:,} cell(s) that a spreadsheet could run as "
+            "formulas; --no-escape-formulas writes them as they are.",
+            file=sys.stderr,
+        )
+
+
+def _replace_file(path: Path, frames: Iterable[pd.DataFrame], text: CsvText) -> None:
     try:
         if path.exists() and not path.is_file():
             raise UserError(f"Cannot write {path}: it is not a regular file.")
         path = path.resolve()
         with TemporaryDirectory(prefix=".flexemble-", dir=path.parent) as folder:
             draft = Path(folder, path.name)
-            _write_file(draft, frames)
+            _write_file(draft, frames, text)
             draft.replace(path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def _write_file(path: Path, frames: Iterable[pd.DataFrame]) -> None:
+def _write_file(path: Path, frames: Iterable[pd.DataFrame], text: CsvText) -> None:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if path.suffix.lower() in PARQUET_SUFFIXES:
         _write_parquet(path, frames)
@@ -48,7 +62,7 @@ def _write_file(path: Path, frames: Iterable[pd.DataFrame]) -> None:
         raise UserError(f"Cannot write {path.suffix} files. End the name in .csv or .parquet.")
     else:
         with get_handle(path, "w", encoding="utf-8", compression="infer") as file:
-            _write_csv(file.handle, frames, "\t" if ".tsv" in suffixes else ",")
+            _write_csv(file.handle, frames, "\t" if ".tsv" in suffixes else ",", text)
 
 
 def _write_parquet(path: Path, frames: Iterable[pd.DataFrame]) -> None:
@@ -74,25 +88,8 @@ def _arrow(series: pd.Series) -> Any:
     return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
 
 
-def _write_csv(stream: Any, frames: Iterable[pd.DataFrame], separator: str) -> None:
+def _write_csv(stream: Any, frames: Iterable[pd.DataFrame], separator: str, text: CsvText) -> None:
     for number, frame in enumerate(frames):
-        safe = pd.DataFrame({n: _defused_column(s) for n, (_, s) in enumerate(frame.items())})
-        header = number == 0 and [_defused(str(name)) for name in frame.columns]
+        safe = pd.DataFrame({n: text.of_column(s) for n, (_, s) in enumerate(frame.items())})
+        header = number == 0 and list(text.of_column(pd.Series(frame.columns.map(str))))
         safe.to_csv(stream, sep=separator, header=header, index=False, lineterminator="\n")
-
-
-def _defused_column(series: pd.Series) -> Any:
-    if series.dtype.kind not in "OU":
-        return series.array
-    codes, values = distinct(series)
-    return np.fromiter(map(_defused, values), object, len(values))[codes]
-
-
-def _defused(value: Any) -> Any:
-    """An apostrophe makes a spreadsheet show text that it would otherwise run."""
-    if not isinstance(value, str):
-        return value
-    # The csv module leaves a lone carriage return unquoted, and it would start a row.
-    text = value.replace("\r\n", "\n").replace("\r", "\n")
-    risky = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{text}" if risky and not number_readings(value) else text
