@@ -55,17 +55,17 @@ def spell_out(frame: pd.DataFrame, schema: Schema, decimal: str | None) -> pd.Da
 
     Like its separator, a file's decimal mark is its own. The saved one serves where none shows.
     """
+    as_text = {name for name, dtype in frame.dtypes.items() if dtype.kind in "OU"}
+    numbers = [c for c in schema.columns if isinstance(c, Number) and c.name in as_text]
+    if not numbers:
+        return frame
     columns = dict(frame.items())
-    for column in schema.columns:
-        if not isinstance(column, Number):
-            continue
-        series = columns[column.name] = cast_numbers(
-            columns[column.name], decimal or column.decimal
-        )
+    for column in numbers:
+        series = cast_numbers(columns[column.name], decimal or column.decimal)
         if decimal and series.dtype.kind in "OU":
             spelled = replace(column, decimal=decimal, thousands=OTHER_MARK[decimal])
             codes, parsed = parse_distinct(series, column.name, spelled.parse)
             exact = any(type(number) is int for number in parsed)
-            values = np.array(parsed, object if exact else float)[codes]
-            columns[column.name] = pd.Series(values, frame.index)
+            series = pd.Series(np.array(parsed, object if exact else float)[codes], frame.index)
+        columns[column.name] = series
     return pd.DataFrame(columns, frame.index, copy=False)

@@ -14,6 +14,9 @@ MAX_SHEET_CELLS = 50_000_000
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 128 * 2**20
 MIN_ROWS = 5
+# Records are held as a full table too, in which each key that a record lacks takes up a cell.
+SPARSE_ALLOWANCE = 50_000_000
+MAX_CELLS_PER_VALUE = 20
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -24,6 +27,16 @@ def check_shape(rows: int, columns: int) -> None:
     ):
         if count > limit:
             raise UserError(f"The table is past the limit of {limit:,} {unit}. Use a part of it.")
+
+
+def check_sparse(rows: int, columns: int, values: int) -> None:
+    """`values` counts those that the records have."""
+    if rows * columns > max(SPARSE_ALLOWANCE, MAX_CELLS_PER_VALUE * values):
+        raise UserError(
+            f"The first {rows:,} records have {columns:,} different keys but only {values:,} "
+            f"values, which is past the limit of {MAX_CELLS_PER_VALUE} cells for each value. "
+            "Remove the rare keys, or make the key a column of its own."
+        )
 
 
 def check_size(unpacked: int, packed: int, whole: bool) -> None:

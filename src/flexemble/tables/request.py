@@ -1,12 +1,17 @@
 """What a reader of any format is told, and what it tells back."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..options.table import ReadOptions
 from ..runtime.encoding import Column, Schema
-from ..runtime.encoding.frames import loose_name
+from ..runtime.encoding.frames import locate, loose_name
+
+BATCH_ROWS = 65_536
+# 64 MiB of numbers. Each column of a batch has a fixed cost, so fewer would slow wide tables.
+BATCH_CELLS = 2**23
 
 
 @dataclass
@@ -20,6 +25,24 @@ class Request:
     separator: str | None = None  # Set by the reader of delimited text.
     typed: bool = True  # Whether the source has nulls of its own. Text and workbooks do not.
     schema: Schema | None = None  # The saved one, where the rows are to be predicted.
+
+    def needed(self, names: Sequence[str]) -> list[str]:
+        """Those of a file's columns that are to be read. Raises UserError if one is absent."""
+        if not self.whole:
+            locate(self.expected, names)
+        return [name for name in names if self.needs(name)]
+
+    def needs(self, name: str) -> bool:
+        return self.whole or loose_name(name) in self.expected_keys
+
+    def batch_rows(self, cells: int) -> int:
+        """How many rows of the expected columns, or of their features, make up so many cells."""
+        features = len(self.schema.feature_names) if self.schema else 1
+        return max(1, min(BATCH_ROWS, cells // max(features, len(self.expected))))
+
+    @cached_property
+    def expected_keys(self) -> frozenset[str]:
+        return frozenset(map(loose_name, self.expected))
 
     def saved_column(self, name: str) -> Column | None:
         """The schema's column for one of the file's."""
