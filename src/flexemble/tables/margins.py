@@ -11,6 +11,7 @@ import pandas as pd
 from ..runtime.encoding.cells import number_readings, says_no_value
 from ..runtime.encoding.columns import Text
 from ..runtime.encoding.frames import distinct, quoted, tidy_name
+from .formulas import Uncalculated
 from .layout import UNNAMED
 from .request import Request
 from .signs import (
@@ -154,6 +155,8 @@ def _adds_up(numbers: dict[int, Any], above: pd.DataFrame) -> bool:
 
 def _is_sum(cell: Any, column: list[Any]) -> bool:
     """Equal to the column's sum or, since that may reach further up, far above all its cells."""
+    if isinstance(cell, Uncalculated):
+        return True
     readings = [number_readings(str(part)) for part in column]
     for mark, total in number_readings(str(cell)).items():
         parts = np.array([reading[mark] for reading in readings if reading.get(mark)], float)

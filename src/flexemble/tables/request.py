@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..options.table import ReadOptions
+from ..options.table import ReadOptions, TableOptions
 from ..runtime.encoding import Column, Schema
 from ..runtime.encoding.frames import locate, loose_name
 
@@ -25,6 +25,10 @@ class Request:
     separator: str | None = None  # Set by the reader of delimited text.
     typed: bool = True  # Whether the source has nulls of its own. Text and workbooks do not.
     schema: Schema | None = None  # The saved one, where the rows are to be predicted.
+
+    @property
+    def dropped(self) -> list[str]:
+        return self.options.drop if isinstance(self.options, TableOptions) else []
 
     def needed(self, names: Sequence[str]) -> list[str]:
         """Those of a file's columns that are to be read. Raises UserError if one is absent."""

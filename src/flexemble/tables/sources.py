@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 import pyarrow as pa
@@ -28,7 +29,7 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DAMAGE = (
     *(OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
-    *(pa.ArrowException, CalamineError, RecursionError),
+    *(pa.ArrowException, CalamineError, ParseError, RecursionError),
 )
 
 
@@ -76,10 +77,12 @@ def _from_file(source: str | os.PathLike[str], request: Request) -> Iterator[pd.
             yield from read_parquet(path, request)
         elif unpacked_name(path).suffix.lower() in _JSON_SUFFIXES:
             yield from read_json(path, request)
+        elif suffix in _WORKBOOK_SUFFIXES:
+            request.typed = False
+            yield from read_workbook(path, request)
         else:
             request.typed = False
-            reader = read_workbook if suffix in _WORKBOOK_SUFFIXES else read_delimited
-            yield from without_margins(reader(path, request), request)
+            yield from without_margins(read_delimited(path, request), request)
     except UnicodeError as error:
         raise UserError(f"Cannot decode {source}: {error}. Give the right --encoding.") from error
     except _DAMAGE as error:

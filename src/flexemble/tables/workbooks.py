@@ -12,7 +12,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from ..errors import UserError
 from ..runtime.encoding.frames import loose_name, quoted
 from . import limits
+from .formulas import Uncalculated, column_number, find_uncalculated
 from .layout import SAMPLE_ROWS, count_expected, find_layout
+from .margins import without_margins
 from .request import Request
 
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
@@ -22,7 +24,9 @@ def read_workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
     if zipfile.is_zipfile(path):
         _check_archive(path)
     with CalamineWorkbook.from_path(path) as workbook:
-        rows = _rows(workbook, _choose_sheet(workbook, request))
+        sheet = _choose_sheet(workbook, request)
+        uncalculated = find_uncalculated(path, sheet)
+        rows = _rows_with(workbook, sheet, uncalculated) if uncalculated else _rows(workbook, sheet)
     layout = find_layout(rows[:SAMPLE_ROWS], request)
     limits.check_shape(len(rows), len(layout.names))
     # Workbooks store 3 as 3.0.
@@ -30,7 +34,40 @@ def read_workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
         [int(c) if type(c) is float and c.is_integer() and abs(c) < 1e15 else c for c in row]
         for row in rows[layout.start :]
     ]
-    yield pd.DataFrame(cells, columns=layout.names, dtype=object)
+    table = pd.DataFrame(cells, columns=layout.names, dtype=object)
+    for frame in without_margins([table], request):
+        if uncalculated:
+            _refuse_uncalculated(frame, request)
+        yield frame
+
+
+def _rows_with(
+    workbook: CalamineWorkbook, sheet: str, formulas: list[Uncalculated]
+) -> list[list[Any]]:
+    """The rows from cell A1 on, with each of these formulas in its place."""
+    cells = workbook.get_sheet_by_name(sheet, load_merged_cells=False)
+    rows: list[list[Any]] = cells.to_python(skip_empty_area=False)
+    height = max(len(rows), *(formula.row + 1 for formula in formulas))
+    width = max(len(rows[0]) if rows else 0, *(formula.column + 1 for formula in formulas))
+    _check_range(height, width, "its last formula")
+    rows += [[] for _ in range(height - len(rows))]
+    for row in rows:
+        row += [""] * (width - len(row))
+    for formula in formulas:
+        rows[formula.row][formula.column] = formula
+    return rows
+
+
+def _refuse_uncalculated(frame: pd.DataFrame, request: Request) -> None:
+    dropped = set(map(loose_name, request.dropped))
+    for name, series in frame.items():
+        if not request.needs(name) or loose_name(name) in dropped:
+            continue
+        if formula := next((cell for cell in series if isinstance(cell, Uncalculated)), None):
+            raise UserError(
+                f"Cell {formula.reference}, in column {name!r}, is a formula with no saved result. "
+                "Open the workbook in a spreadsheet program, recalculate it and save it."
+            )
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str, most: int | None = None) -> list[list[Any]]:
@@ -44,12 +81,16 @@ def _check_archive(path: Path) -> None:
             with archive.open(name) as member:
                 if not (last := _LAST_CELL.search(member.read(4096))):
                     continue
-            columns = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last[1])))
-            if columns * int(last[2]) > limits.MAX_SHEET_CELLS:
-                raise UserError(
-                    f"A sheet reaches cell {(last[1] + last[2]).decode()}, past the limit of "
-                    f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
-                )
+            letters, digits = last[1].decode(), last[2].decode()
+            _check_range(int(digits), column_number(letters), f"cell {letters}{digits}")
+
+
+def _check_range(rows: int, columns: int, corner: str) -> None:
+    if rows * columns > limits.MAX_SHEET_CELLS:
+        raise UserError(
+            f"A sheet reaches {corner}, past the limit of {limits.MAX_SHEET_CELLS:,} cells. "
+            "Delete stray cells, or save it as CSV."
+        )
 
 
 def _choose_sheet(workbook: CalamineWorkbook, request: Request) -> str:
