@@ -75,7 +75,7 @@ def test_codes_stay_apart_in_files_and_in_row_hashes(load, saved, tmp_path):
 def test_trailing_zeros_mean_nothing_unless_the_column_shows_it(load):
     assert codes(fitted(["1.10", "2", "2.0", "V45"] * 9), ["2", 2.0, "1.1", 1.1]) == [0, 0, 1, 1]
     assert fitted(["1.0", "1.00", "2.0"] * 20).columns[0].kind == "number"
-    prices = [f"{n / 10:.{places}f}" for n in range(200) for places in (1, 2)]
+    prices = [f"{n / 10:.{places}f}" for n in range(20) for places in (1, 2)] * 10
     table = load(pd.DataFrame({"x": prices, "y": [0, 1, 1, 0] * 100}), "y")
     np.testing.assert_array_equal(table.features[:, 0], np.float32(prices))
     assert any("--kind category" in note for note in table.notes)

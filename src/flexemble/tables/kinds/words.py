@@ -67,7 +67,9 @@ def find_twins(values: Iterable[Any]) -> list[str]:
 def has_few_values(study: Cells) -> bool:
     """So few, and each so often, that they lose little as levels even if they are quantities."""
     count = len({str(value) for value in study.tally[1] if value is not None})
-    return count <= min(_MOST_CODES, len(study.series) / _ROWS_PER_CODE)
+    rows_per_value = len(study.series) / max(count, 1)
+    # The more values there are, the more is lost with their order, so each needs more rows.
+    return count <= _MOST_CODES and rows_per_value >= max(count, _ROWS_PER_CODE)
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
