@@ -33,9 +33,8 @@ def read_dates(study: Cells, forced: bool = False) -> Reading | None:
     if series.dtype.kind == "M":
         column = Date(study.name, study.markers, zone=zone_of(study, ""))
         seconds = column.seconds(series)
-        column = replace(
-            column, latest_year=_asked_year(study) or latest_year_around(years_of(seconds))
-        )
+        latest = _asked_year(study) or latest_year_around(years_of(seconds))
+        column = replace(column, latest_year=latest)
         return Reading(column, _moments(pd.Series(seconds, series.index), column))
     if not forced and series.dtype.kind in "ium" and not _could_be_compact_dates(series):
         return None
