@@ -7,7 +7,7 @@ import pytest
 from flexemble.errors import UserError
 from flexemble.runtime.encoding import Encoder, Schema
 from flexemble.runtime.encoding.columns import Category, Number
-from flexemble.tables import delimited, read_batches, write_batches
+from flexemble.tables import delimited, read_batches, read_table, write_batches
 
 SCHEMA = Schema((Number("x"), Category("code", levels=("007", "7"))))
 
@@ -47,13 +47,27 @@ def test_a_file_is_streamed_and_a_late_mistake_has_its_row(saved, monkeypatch):
         encode(path)
 
 
-def test_no_cell_becomes_a_formula(tmp_path):
-    cells = ["=1+1", "@SUM(A1)", " +cmd", "-2+3", "a\r=1", "-2.5", "plain"]
-    write_batches(tmp_path / "out.csv", [pd.DataFrame({"=name": cells, "n": -1})])
-    with (tmp_path / "out.csv").open(newline="") as file:
+def written(cells, path, **options):
+    write_batches(path, [pd.DataFrame({"=name": cells, "n": -1})] * 2, **options)
+    with path.open(newline="", encoding="utf-8") as file:
         names, numbers = zip(*csv.reader(file), strict=True)
-    assert names == ("'=name", "'=1+1", "'@SUM(A1)", "' +cmd", "'-2+3", "a\n=1", "-2.5", "plain")
     assert set(numbers[1:]) == {"-1"}
+    return list(names[: len(cells) + 1])
+
+
+def test_only_what_a_spreadsheet_could_run_is_escaped_and_it_is_counted(tmp_path, capsys):
+    formulas = ["=1+1", "=5", "@SUM(A1)", " +cmd|' /C calc'!A0", "-2+3", "\t=A1", "-A1", "＝A1"]
+    inert = ["+4712345678", "+47 123 45 678", "+1 (555) 123-4567", "+", "-", "++", "+/-", "="]
+    inert += ["-2.5", "-1e-05", "-$5", "\tplain", "a=b", "a\r\nb"]
+    escaped = [f"'{cell}" for cell in ["=name", *formulas]]
+    assert written([*formulas, *inert], tmp_path / "out.csv") == [*escaped, *inert]
+    assert f"before {1 + 2 * len(formulas)} cell(s)" in capsys.readouterr().err
+    assert written(formulas, tmp_path / "out.csv", escape_formulas=False) == ["=name", *formulas]
+    assert not capsys.readouterr().err
+
+
+def test_a_carriage_return_does_not_start_a_row(tmp_path):
+    assert written(["a\r=1"], tmp_path / "out.csv")[1] == "a\n=1"
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
@@ -78,3 +92,30 @@ def test_standard_output_and_bad_destinations(tmp_path, capsys):
     for path in (tmp_path, tmp_path / "absent" / "out.csv", tmp_path / "out.xlsx"):
         with pytest.raises(UserError, match="Cannot write"):
             write_batches(path, [])
+
+
+def test_a_point_in_a_semicolon_file_is_never_taken_for_a_decimal_unasked(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 5000)
+    rows = "x;code\n" + "955;7\n" * 3001 + "1.955;7\n"
+    for read in (encode, read_table):
+        with pytest.raises(UserError, match=r"'1.955' in column 'x'.*--decimal"):
+            read(saved(rows))
+    assert encode(saved(rows), Schema((Number("x", decimal=","),)))[-1, 0] == 1955
+    for proof, value in (("0,5", 1955), ("0.5", 1.955)):
+        path = saved(f"{rows}{proof};7\n")
+        assert encode(path)[-2, 0] == pytest.approx(value)
+        assert read_table(path)["x"].iloc[-2] == value
+
+
+def test_long_cells_are_read_and_the_hosts_csv_limit_stays(saved):
+    before = csv.field_size_limit(1000)
+    try:
+        # The space before the quote takes the block to the csv module.
+        batches = read_batches(saved(f'x,code\n1, "{"a" * 5000}"\n'), SCHEMA)
+        assert len(next(batches)[0]["code"][0]) == 5000
+        assert csv.field_size_limit() == 1000
+        with pytest.raises(UserError, match="quote"):
+            read_table(saved('a,b\n1,x\n2,"y\n3,z\n', "bad.csv"))
+        assert csv.field_size_limit() == 1000
+    finally:
+        csv.field_size_limit(before)

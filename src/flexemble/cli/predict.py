@@ -19,6 +19,8 @@ class FileOptions(ReadOptions):
     missing: list[str] = Field([], exclude=True)
     day_first: bool | None = Field(None, exclude=True)
     year_first: bool = Field(False, exclude=True)
+    latest_year: dict[str, int] = Field({}, exclude=True)
+    time_zone: str | None = Field(None, exclude=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="COLUMN",
         help="Copy this column, such as an id, to the output. Repeatable.",
+    )
+    parser.add_argument(
+        "--escape-formulas",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="In CSV, put an apostrophe before text that a spreadsheet could run. Default: on.",
     )
     add_flags(parser, FileOptions)
 
@@ -74,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
                 arguments.interval,
                 reading,
                 lambda rows: progress.advance(task, rows),
+                arguments.escape_formulas,
             )
     except BrokenPipeError:
         # A reader such as `head` has enough. Python would complain again as it flushes at exit.

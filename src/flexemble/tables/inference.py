@@ -12,11 +12,12 @@ import pandas as pd
 from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.encoding import Column, Schema
-from ..runtime.encoding.cells import EXACT_INTEGERS
+from ..runtime.encoding.cells import EXACT_INTEGERS, NONE
 from ..runtime.encoding.columns import MAX_WORDS, Category, Date, Number, Text, split_words
-from ..runtime.encoding.dates import CLOCK, calendar
+from ..runtime.encoding.dates import CLOCK, DAY, calendar
 from ..runtime.encoding.frames import parse_distinct, quoted
-from .kinds import Reading, read_levels, usual_spellings
+from ..runtime.encoding.zones import DAYS_ONLY, NO_ZONE
+from .kinds import Reading, read_category, usual_spellings
 from .layout import UNNAMED
 from .reading import Sheet, read_sheet
 from .request import Request
@@ -25,6 +26,8 @@ MAX_LEVELS = 10_000
 FEW_LEVELS = 20
 _SAMPLE_ROWS = 20_000
 _ID_WORDS = {"id", "uuid", "guid"}
+_NUMBER_WORDS = {"num", "number", "nb", "distinct"}
+_SUMMARY_WORDS = {"count", "counts", "cnt", "nunique", "freq", "total", "sum", "mean", "avg", "per"}
 # These name measurements too, so the values must also be a run of consecutive integers.
 _COUNTER_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "row", "rownames", "serial"}
 _COUNTER_WORDS |= {"unnamed", "record", "instant", "sr", "sno", "#"}
@@ -57,7 +60,7 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
             left_out[name] = "lists or objects"
             continue
         if name not in chosen and not keep_all and _holds_keys(reading):
-            reading = read_levels(replace(sheet.study(name), series=reading.values), Category)
+            reading = _as_keys(sheet, reading)
         if not keep_all and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
@@ -78,8 +81,13 @@ def _name_words(name: str) -> list[str]:
 
 
 def _is_named_id(name: str) -> bool:
+    """`store_id` is, but not `n_order_id`: a count keeps the name of what it counted."""
     words = _name_words(name)
-    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+    if not _ID_WORDS & {*words[:1], *words[-1:]}:
+        return False
+    # "num_id" is an identity number, while "num_order_id" is a number of orders.
+    starts_as_count = words[0] == "n" or (words[0] in _NUMBER_WORDS and len(words) > 2)
+    return not starts_as_count and not _SUMMARY_WORDS & set(words)
 
 
 def _whole_numbers(reading: Reading) -> pd.Series | None:
@@ -100,6 +108,15 @@ def _holds_keys(reading: Reading) -> bool:
         return values is not None
     too_long = EXACT_INTEGERS <= abs(values.max()) < np.inf
     return too_long and values.nunique() <= len(values) / 2
+
+
+def _as_keys(sheet: Sheet, numbers: Reading) -> Reading:
+    name = numbers.column.name
+    keys = read_category(replace(sheet.study(name), series=numbers.values))
+    if len(keys.values.cat.categories) <= FEW_LEVELS:
+        return keys  # Even a count loses little as so few levels.
+    note = f"{name!r} is read as codes. If it holds counts, give it the --kind number."
+    return replace(keys, notes=[note])
 
 
 def _why_useless(reading: Reading, chosen: bool) -> str | None:
@@ -125,12 +142,18 @@ def _fit(reading: Reading) -> Column:
     if isinstance(column, Number):
         return _fit_number(column, values)
     if isinstance(column, Category):
-        return replace(column, levels=_common_levels(values))
+        levels = _common_levels(values)
+        return replace(column, levels=levels, other=True, null_is_none=_null_is_none(values))
     if isinstance(column, Date):
         return _fit_date(column, values)
     if isinstance(column, Text):
-        return replace(column, words=_common_words(values))
+        return replace(column, words=_common_words(values), null_is_none=_null_is_none(values))
     return column
+
+
+def _null_is_none(values: pd.Series) -> bool:
+    """`pd.read_csv` turns "None" into a null. Where no cell is missing, that can be undone."""
+    return NONE in values.cat.categories and not values.hasnans
 
 
 def _rounded(value: float, digits: int) -> float:
@@ -140,6 +163,7 @@ def _rounded(value: float, digits: int) -> float:
 def _fit_number(column: Number, values: pd.Series) -> Number:
     """Leave ordinary numbers alone; centre or scale those that float32 would blur or lose."""
     values = values.dropna()
+    yes_no = len(values) > 0 and values.iloc[0] in (0, 1) and bool(values.isin([0, 1]).all())
     values = values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]
     base = 0
     if (numbers := column.floats(values)) is None:
@@ -161,7 +185,7 @@ def _fit_number(column: Number, values: pd.Series) -> Number:
     ordinary = size == 0 or 1e-5 <= size <= 1e9
     scale = 1.0 if ordinary else 10.0 ** max(-300, int(np.floor(np.log10(size))))
     typical = offset or _rounded(centre, 1 if abs(centre) < 10 else 2)
-    return replace(column, offset=offset, scale=scale, typical=typical)
+    return replace(column, offset=offset, scale=scale, typical=typical, yes_no=yes_no)
 
 
 def _common_levels(values: pd.Series) -> tuple[str, ...]:
@@ -188,6 +212,8 @@ def _fit_date(column: Date, values: pd.Series) -> Date:
     span = np.ptp(features["days"])
     cycles = {"month": 365, "day_of_year": 365, "day": 31, "weekday": 1, "hour": 0}
     parts = [p for p, days in cycles.items() if span > days and np.ptp(features[p]) > 0]
+    if column.zone == NO_ZONE and not (seconds % DAY).any():
+        column = replace(column, zone=DAYS_ONLY)
     return replace(column, origin=origin, parts=("days", *parts))
 
 

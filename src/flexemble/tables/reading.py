@@ -7,16 +7,18 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.encoding.columns import Date
 from ..runtime.encoding.dates import DAY_FIRST, MONTH_FIRST
 from ..runtime.encoding.frames import locate, loose_name
-from .kinds import AmbiguousColumnError, Cells, Reading, interpret
-from .layout import UNNAMED, blank_cells
+from .kinds import AmbiguousColumnError, Cells, Reading, find_twins, interpret
+from .layout import UNNAMED
 from .request import Request, print_notes
+from .signs import blank_cells
 from .sources import is_path, read_frames
-from .spelling import cast_numbers, only_mark, table_evidence
+from .spelling import cast_numbers, file_decimal
+
+_TWIN_SAMPLE = 5000  # Rows enough to meet each of a hundred codes.
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Sheet:
         """Read columns. An ambiguous one is an error if `strict`, else a category with a note."""
         names, kinds = list(names), self.kinds
         locate(names, self.frame.columns)
+        locate(self.options.latest_year, self.frame.columns)
         readings: dict[str, Reading | None] = dict.fromkeys(names)
         unclear = []
         for name in names:
@@ -71,13 +74,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     """Read all rows. The `verbatim` columns are not cast to numbers."""
     frame = _join(list(read_frames(source, request)))
     options = request.options
-    evidence = table_evidence(frame)
-    decimal = options.decimal or only_mark(evidence)
-    if decimal is None and evidence == {"?"} and request.separator == ";":
-        raise UserError(
-            "Numbers such as 1.234 or 1,234 have two readings, and none in this file shows which. "
-            "Give --decimal . or --decimal ,"
-        )
+    decimal = options.decimal or file_decimal(frame, request.separator)
     as_text = [name for name, kind in options.kinds.items() if kind in ("category", "text")]
     spared = set(map(loose_name, [*verbatim, *as_text]))
     # One column at a time, so that a column's text is freed as its numbers arrive.
@@ -87,7 +84,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     while columns:
         name, series = columns.pop(0)
         if loose_name(name) not in spared:
-            series = cast_numbers(series, decimal or ".")
+            series = _cast_unless_codes(series, decimal or ".")
         spare = is_path(source) and name.startswith(UNNAMED) and series.dtype.kind in "OU"
         if not (spare and blank_cells(series).all()):
             names.append(name)
@@ -98,6 +95,17 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     return Sheet(frame, options, decimal, request.notes, request.typed)
 
 
+def _cast_unless_codes(series: pd.Series, decimal: str) -> pd.Series:
+    """As numbers, 4.1 and 4.10 could no longer be told apart."""
+    numbers = cast_numbers(series, decimal)
+    if numbers is series or numbers.dtype.kind != "f":
+        return numbers
+    step = max(1, len(series) // _TWIN_SAMPLE)
+    spellings = series.array[::step].unique()
+    merges_spellings = len(spellings) > len(numbers.array[::step].unique())
+    return series if merges_spellings and find_twins(spellings) else numbers
+
+
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
@@ -105,8 +113,9 @@ def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def read_table(source: Any, **options: Any) -> pd.DataFrame:
     """Read a file as training would: numbers, dates and booleans typed, and the rest as text.
 
-    Takes `kinds`, `missing`, `day_first`, `year_first`, `decimal`, `header`, `separator`,
-    `encoding` and `sheet`. What was assumed or skipped is printed to standard error.
+    Takes `kinds`, `missing`, `day_first`, `year_first`, `latest_year`, `time_zone`, `decimal`,
+    `header`, `separator`, `encoding` and `sheet`. What was assumed or skipped is printed to
+    standard error.
     """
     sheet = read_sheet(source, Request(ReadOptions.parse(**options)))
     columns = {}
