@@ -25,9 +25,7 @@ from .limits import BODY_SECONDS, MAX_BODY_BYTES, Refusal, check_bytes
 from .metrics import Metrics
 from .payloads import CSV, JSON, Question, media_type, read_invocation, read_predict
 from .release import Release
-
-Headers = list[tuple[bytes, bytes]]
-Reply = tuple[int, Headers, bytes]
+from .replies import Headers, Reply
 
 _PREDICTION_ROUTES = {
     "/predict": (read_predict, (JSON,)),
@@ -65,20 +63,18 @@ class Routes:
             if path != "/":  # The page is the same for every model, and asks for the token.
                 self._access.check_request(headers, (scope.get("server") or ("localhost",))[0])
             if path in _PREDICTION_ROUTES:
-                status, extra, body = await self._predict(scope, headers, receive, release)
+                reply = await self._predict(scope, headers, receive, release)
             elif path == "/schema.json":  # What BentoML's own clients start from.
                 return await bentoml(scope, receive, send)
             else:
-                status, extra, body = await self._show(scope, release)
+                reply = await self._show(scope, release)
         except Exception as error:
-            status, extra, body = _explain(error)
-        extra.append((b"content-length", b"%d" % len(body)))
-        if status not in (401, 403) and path != "/":
-            extra += release.headers
+            reply = _explain(error)
+        if reply.status not in (401, 403) and path != "/":
+            reply.headers += release.headers
         if path in _PREDICTION_ROUTES:
-            self._metrics.count_request(path, status, perf_counter() - start)
-        await send({"type": "http.response.start", "status": status, "headers": extra})
-        return await send({"type": "http.response.body", "body": body})
+            self._metrics.count_request(path, reply.status, perf_counter() - start)
+        return await reply.send(send)
 
     async def _predict(
         self, scope: Scope, headers: dict[bytes, bytes], receive: Receive, release: Release
@@ -110,7 +106,7 @@ class Routes:
     def _answer(self, release: Release, question: Question) -> Reply:
         body = _to_json(release.answer(question))
         self._metrics.count_rows(release.name, release.version, len(question.rows))
-        return 200, [_JSON_TYPE], body
+        return Reply(200, [_JSON_TYPE], body)
 
     async def _show(self, scope: Scope, release: Release) -> Reply:
         pages: dict[str, tuple[Headers, Callable[[], bytes]]] = {
@@ -131,7 +127,7 @@ class Routes:
         if scope["method"] not in ("GET", "HEAD"):
             raise _wrong_method("GET, HEAD")
         headers, render = pages[scope["path"]]
-        return 200, headers, await asyncio.to_thread(render)
+        return Reply(200, headers, await asyncio.to_thread(render))
 
 
 class _Body:
@@ -140,7 +136,7 @@ class _Body:
         self._parts: list[bytes] = []
         self._size = 0
         self._complete = False
-        # A client that stalls must not keep its place in a lane, or the server from stopping.
+        # A client that stalls must not keep its place in a lane.
         self._deadline = asyncio.get_running_loop().time() + BODY_SECONDS
 
     async def read(self, up_to: int = MAX_BODY_BYTES) -> bool:
@@ -151,7 +147,7 @@ class _Body:
                     self._add(await self._receive())
         except TimeoutError:
             message = f"The body did not arrive within {BODY_SECONDS} seconds."
-            raise Refusal(HTTPStatus.REQUEST_TIMEOUT, message) from None
+            raise Refusal(HTTPStatus.REQUEST_TIMEOUT, message, (b"connection", b"close")) from None
         return self._size <= up_to
 
     def _add(self, message: Message) -> None:
@@ -190,4 +186,4 @@ def _explain(error: Exception) -> Reply:
         status, message = HTTPStatus.INTERNAL_SERVER_ERROR, "The server failed. See its log."
     # Not orjson: the message may quote half a surrogate pair.
     body = json.dumps({"error_code": status.name, "message": message}).encode()
-    return status.value, headers, body
+    return Reply(status.value, headers, body)

@@ -19,8 +19,21 @@ from .follower import fetch
 RUNTIME = tuple(
     f"serving/{module}.py"
     for module in (
-        *("__init__", "access", "app", "control", "handover", "lanes", "limits", "metrics"),
-        *("openapi", "payloads", "release", "service"),
+        "__init__",
+        "access",
+        "app",
+        "connections",
+        "control",
+        "handover",
+        "lanes",
+        "limits",
+        "metrics",
+        "openapi",
+        "payloads",
+        "release",
+        "replies",
+        "service",
+        "supervisor",
     )
 )
 _LIBRARIES = ("bentoml", "httptools", "numpy", "onnxruntime", "orjson")

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
-from .limits import Refusal
-
-T = TypeVar("T")
+from .limits import try_again
+from .replies import Outbox, Reply
 
 # Work this small is done on the event loop: handing it to a thread would cost a good part of it.
 INLINE_BYTES = 16 * 2**10
@@ -27,15 +25,22 @@ class Lane:
         self._name = name
         self._free = places
         self._thread = ThreadPoolExecutor(1, f"{name}-requests")
+        self._turn = asyncio.Lock()
+        self._outbox = Outbox()
 
     def __enter__(self) -> None:
         if not self._free:
-            message = f"Too many {self._name} requests are waiting. Try again shortly."
-            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, message, (b"retry-after", b"1"))
+            raise try_again(f"Too many {self._name} requests are waiting.")
         self._free -= 1
 
     def __exit__(self, *_: object) -> None:
         self._free += 1
 
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+    async def run(self, work: Callable[..., Reply], *arguments: Any) -> Reply:
+        """Make a reply in the lane's thread, once there is room to keep it until it is read."""
+        # Requests queue here and not in the thread, so that each sees the reply before its own.
+        async with self._turn:
+            await self._outbox.wait_for_room()
+            reply = await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        reply.outbox = self._outbox
+        return reply

@@ -1,4 +1,4 @@
-"""What one request may ask for, and how it is told no."""
+"""What a client may ask for, how long it may take, and how it is told no."""
 
 from http import HTTPStatus
 
@@ -8,7 +8,15 @@ MAX_COLUMNS = 100_000
 MAX_DEPTH = 16
 # Two bytes of JSON make an empty array, which takes sixty in memory.
 MAX_CONTAINERS = 5 * MAX_ROWS
+MAX_HEADER_BYTES = 64 * 2**10
+MAX_PIPELINED = 32  # Requests on one connection that have no reply yet.
+MAX_UNREAD_BYTES = 64 * 2**20  # Replies of one lane that are on their way out.
+
+HEADER_SECONDS = 10
 BODY_SECONDS = 60
+REPLY_SECONDS = 30  # Without progress. A client that keeps reading may take longer.
+STALL_SECONDS = 5  # The same, when other requests or a shutdown are waiting for the client.
+SHUTDOWN_SECONDS = 25  # Kubernetes kills a process 30 seconds after asking it to stop.
 
 
 class Refusal(Exception):
@@ -25,6 +33,11 @@ def too_large(limit: str) -> Refusal:
         HTTPStatus(413),
         f"A request may hold at most {limit}. Split it, or use `flexemble predict` for a file.",
     )
+
+
+def try_again(reason: str) -> Refusal:
+    message = f"{reason} Try again shortly."
+    return Refusal(HTTPStatus.TOO_MANY_REQUESTS, message, (b"retry-after", b"1"))
 
 
 def check_rows(count: int) -> None:

@@ -21,6 +21,7 @@ from .control import confine_controls
 from .handover import Watcher
 from .metrics import Metrics
 from .payloads import Question
+from .supervisor import Supervisor
 
 WORKERS_VARIABLE = "FLEXEMBLE_WORKERS"
 # Set by the supervisor for its workers: the folder with the model pointer and the metrics.
@@ -33,6 +34,7 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
     """`publish(folder)` runs once, before any worker, and must publish a `SavedModel` there."""
     host = "0.0.0.0" if "BENTOML_CONTAINERIZED" in os.environ else "127.0.0.1"
     started: list[Routes] = []
+    supervisor = Supervisor.find()
 
     class Flexemble:
         """Predictions from a flexemble model."""
@@ -45,6 +47,7 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
                     (command and command.params.get("host")) or host
                 )
                 confine_controls(_share(publish))
+                Supervisor.announce()
             except UserError as error:
                 if command:
                     raise click.UsageError(str(error)) from error
@@ -66,6 +69,10 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
         @bentoml.on_shutdown
         def stop_watching(self) -> None:
             self._watcher.stop()
+            if (
+                supervisor is not None and supervisor.died
+            ):  # It cannot remove its copy of the model.
+                shutil.rmtree(os.environ[_SHARED_VARIABLE], ignore_errors=True)
 
         # For BentoML's clients, which read this signature, and for calls within a process.
         @bentoml.api
@@ -75,6 +82,11 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
     class Service(bentoml.Service):
         def to_asgi(self, is_main: bool = True) -> ASGIApp:
             inner: Any = super().to_asgi(is_main)
+            if supervisor is not None:
+                from .connections import limit_connections  # Only workers need an HTTP server.
+
+                limit_connections()
+                supervisor.watch()
 
             async def app(scope: Scope, receive: Receive, send: Send) -> None:
                 if scope["type"] == "http":
