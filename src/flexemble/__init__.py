@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .errors import UnfamiliarInputWarning as UnfamiliarInputWarning
     from .errors import UserError as UserError
     from .estimators import FlexibleBoosterClassifier as FlexibleBoosterClassifier
     from .estimators import FlexibleBoosterRegressor as FlexibleBoosterRegressor
@@ -25,6 +26,7 @@ _HOMES = {
     "Model": "runtime.model",
     "Options": "options",
     "Result": "training",
+    "UnfamiliarInputWarning": "errors",
     "UserError": "errors",
     "WeightedEnsembleClassifier": "estimators",
     "WeightedEnsembleRegressor": "estimators",

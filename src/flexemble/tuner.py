@@ -35,7 +35,7 @@ from .search.machine import start_workers, usable_workers
 from .search.progress import Progress
 from .search.trial import Trial
 from .selection.leaderboard import Leaderboard
-from .selection.limits import member_limit
+from .selection.limits import empty_model, member_limit
 from .selection.records import Outcome, TrialRecord
 from .selection.winner import rank
 from .tables import TrainingTable
@@ -110,6 +110,7 @@ class Tuner:
             validation, workload = self._plan(table, budget)
         problem = validation.problem
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
+        empty = empty_model(table)
 
         with Progress(problem, budget, show=not self._standalone) as progress:
 
@@ -122,12 +123,12 @@ class Tuner:
                 workers=self._workers,
                 families=self._families,
                 budget=budget,
-                limit=member_limit(limit, table.schema, table.target),
+                limit=member_limit(limit, empty),
                 history=History(earlier, log, report),
             )
             searched = _method(options, schedule)(search, options, workload)
             progress.finishing()
-            candidates = Leaderboard(searched.search, table.schema, limit).build(searched.specs)
+            candidates = Leaderboard(searched.search, empty, limit).build(searched.specs)
 
         wanted = None if options.method == "auto" else options.method
         trials = sorted(search.history.trials(), key=lambda trial: trial.number)

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import flexemble
+from flexemble.runtime.questions import PredictOptions
 
 
 def make_table(rows, seed):
@@ -69,7 +70,11 @@ def test_every_interface_gives_the_same_predictions(task, store, tmp_path, start
         pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=0, atol=tolerance)
 
     loaded = flexemble.load("houses")
-    check(loaded.tabulate(loaded.encode(records), task != "regression", params.get("interval")))
+    check(
+        loaded.answer(
+            records, PredictOptions(task != "regression", params.get("interval"))
+        ).as_columns()
+    )
     check(mlflow.pyfunc.load_model("models:/houses@champion").predict(new, params=params))
     flags = ["--interval", "0.9"] if task == "regression" else []
     command = [sys.executable, "-m", "flexemble", "predict", "houses", "new.csv", *flags]

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
+from flexemble.runtime.questions import PredictOptions
 from flexemble.serving import lanes, limits
 
 JSON = {"content-type": "application/json"}
@@ -114,7 +115,7 @@ def test_mlflows_and_bentomls_own_clients_work(server, regressor, rows):
     client = ScoringServerClient("127.0.0.1", server.base_url.port)
     client.ping()
     table = client.invoke(pd.DataFrame(rows), {"interval": 0.9}).get_predictions()
-    expected = regressor.tabulate(regressor.encode(rows), coverage=0.9)
+    expected = regressor.answer(rows, PredictOptions(interval=0.9)).as_columns()
     pd.testing.assert_frame_equal(table, pd.DataFrame(expected))
     with bentoml.SyncHTTPClient(str(server.base_url)) as client:
         assert client.predict(rows)["predictions"] == pytest.approx(expected["prediction"])
@@ -152,7 +153,7 @@ HEADER = "rooms,zip,garden,sold on,notes\n"
         ("/predict", JSON, "[" * 2_000_000, 400, "nested more than 16"),
         ("/predict", JSON, "[" + "{}," * limits.MAX_ROWS + "{}]", 413, "100,000 rows"),
         ("/predict", JSON, '{"a":[' + "[]," * 600_000 + "0]}", 413, "arrays and objects"),
-        ("/predict?intervall=0.9", JSON, "[]", 400, "interval=COVERAGE"),
+        ("/predict?intervall=0.9", JSON, "[]", 400, "interval (a coverage"),
         ("/predict?interval=wide", JSON, "[]", 400, "such as 0.9"),
         ("/predict?interval=nan", JSON, "[]", 400, "between 0 and 1"),
         ("/predict?interval=0.999", JSON, "[]", 400, "0.95"),

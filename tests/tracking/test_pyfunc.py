@@ -77,7 +77,7 @@ def test_it_needs_neither_flexemble_nor_training_libraries(client, trained, hous
     download(resolve("houses"), tmp_path)
     requirements = Path(tmp_path, "requirements.txt").read_text().split()
     names = {requirement.partition("==")[0] for requirement in requirements}
-    assert names == {"mlflow", "numpy", "onnxruntime", "pandas", "pyarrow"}
+    assert names == {"mlflow", "numpy", "onnxruntime", "pandas", "pyarrow", "tzdata"}
     command = [sys.executable, "-c", WITHOUT_TRAINING_CODE, tmp_path, houses_csv]
     predictions = json.loads(subprocess.check_output(command))
     np.testing.assert_allclose(predictions, trained.model.predict(pd.read_csv(houses_csv)))

@@ -7,6 +7,7 @@ import sys
 from pydantic import Field
 
 from ..options.table import Kind, ReadOptions
+from ..runtime.questions import OPTIONS
 from .flags import add_flags, for_group, read_flags
 from .serve import MODEL_HELP
 from .stopping import unwinding_on_sigterm
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--interval",
         type=float,
         metavar="COVERAGE",
-        help="Add `lower` and `upper` bounds that hold this share of true values, such as 0.9.",
+        help=OPTIONS["interval"].description,
     )
     parser.add_argument(
         "--keep",

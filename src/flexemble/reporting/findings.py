@@ -1,14 +1,13 @@
 """What is measured about the candidates once they are chosen, so none of it affects the choice."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
-from ..runtime.member import available_cores
+from ..runtime.member import Predictor
 from ..runtime.model import Model
 from ..selection.records import Outcome
 from ..tables import TrainingTable
@@ -77,19 +76,28 @@ def _most_related(sample: np.ndarray, outputs: np.ndarray, sources: pd.Series) -
     return list(strength.groupby(sources).max().nlargest(_MOST_COLUMNS).index)
 
 
+class _Remembering:
+    """Candidates share members, and with this each member predicts the same rows only once."""
+
+    def __init__(self, member: Predictor) -> None:
+        self._member = member
+        self._outputs: dict[bytes, np.ndarray] = {}
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        key = blake2b(features.tobytes()).digest()
+        if key not in self._outputs:
+            self._outputs[key] = self._member.predict(features)
+        return self._outputs[key]
+
+
 def _test_scores(outcome: Outcome, test: TrainingTable) -> dict[str, float]:
-    # Candidates share members, and each member predicts once.
-    members: list[Any] = list({m: None for c in outcome.candidates for m in c.model.members})
-    with ThreadPoolExecutor(available_cores()) as threads:
-        predicted = threads.map(lambda member: member.predict(test.features), members)
-        by_member = dict(zip(members, predicted, strict=True))
-    metric, scores = outcome.metric, {}
+    shared = {id(m): _Remembering(m) for c in outcome.candidates for m in c.model.members}
+    scores = {}
     for candidate in outcome.candidates:
-        model = candidate.model
-        outputs = model.blend.apply([by_member[member] for member in model.members])
-        outputs = outputs if model.target.classes else model.target.restore(outputs)
-        loss = metric.loss(test.y, outputs, test.weights, model.blend.threshold)
-        scores[candidate.name] = metric.score(loss)
+        model = replace(candidate.model, members=[shared[id(m)] for m in candidate.model.members])
+        outputs = model.outputs(test.features)
+        loss = outcome.metric.loss(test.y, outputs, test.weights, model.blend.threshold)
+        scores[candidate.name] = outcome.metric.score(loss)
     return scores
 
 

@@ -8,8 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # On by default; read as the library starts.
-import onnxruntime
+from .onnx_runtime import start_session
 
 # Rows per call: large enough to hide the call, small enough for intermediates to stay in cache.
 CHUNK_ROWS = 1024
@@ -25,25 +24,13 @@ class Member:
     graph: bytes
     booster: bytes | None = None  # The same trees as stock XGBoost saves them, in target units.
 
-    @cached_property
-    def key(self) -> str:
-        """Names the member's files, so that models saved side by side share them."""
-        return sha256(self.graph).hexdigest()[:16]
-
     @property
     def size(self) -> int:
         return len(self.graph) + len(self.booster or b"")
 
     @cached_property
     def _session(self) -> Any:
-        settings = onnxruntime.SessionOptions()
-        # With more threads, the order of sums, and so the result, depends on the batch size.
-        settings.intra_op_num_threads = settings.inter_op_num_threads = 1
-        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # An arena, or a plan per batch size, would hold on to memory in a long-lived server.
-        settings.enable_cpu_mem_arena = settings.enable_mem_pattern = False
-        settings.log_severity_level = 3
-        return onnxruntime.InferenceSession(self.graph, settings, ["CPUExecutionProvider"])
+        return start_session(self.graph)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         if len(features) <= CHUNK_ROWS:
@@ -54,6 +41,11 @@ class Member:
     def __getstate__(self) -> dict[str, Any]:
         # A session cannot be pickled, and is rebuilt on demand.
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def checksum(content: bytes) -> str:
+    """Names a member's file, so that models saved side by side share it."""
+    return sha256(content).hexdigest()[:16]
 
 
 def available_cores() -> int:

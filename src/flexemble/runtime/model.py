@@ -1,31 +1,51 @@
 """The model that every interface predicts with."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
+from ..errors import UnfamiliarInputWarning, UserError
 from . import storage
+from .answers import Answer, Output, as_sentences
 from .blend import Blend, choose_classes
 from .encoding import Encoder, Schema, Target
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores
+from .questions import PREDICTION_ONLY, PredictOptions
+from .reference import STAND_INS, Reference, Screen, Screened
+
+THREAD_ROWS = 4 * CHUNK_ROWS  # What a thread takes at a time.
+STAND_IN_CELLS = 2**22  # Bounds the memory of the copies made of rows with unknown cells.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A schema, members and their blend. `rows` is a data frame, a record or a list of records."""
+    """A trained model: a schema, members and their blend.
+
+    Get one from `flexemble.load`, `Model.load` or a training's `result.model`. Its methods take
+    `rows`: a pandas, Polars or Arrow frame, a record, or a list of records. They give an
+    `UnfamiliarInputWarning` for cells unlike any in training.
+
+    Examples
+    --------
+    >>> model = flexemble.load("houses")
+    >>> model.predict([{"rooms": 3, "city": "Oslo"}])
+    array([412000.5])
+    """
 
     schema: Schema
     target: Target
     members: Sequence[Predictor]
     blend: Blend
     interval: Interval | None = None
+    reference: Reference | None = None  # Models of format 1 have none.
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -37,73 +57,79 @@ class Model:
         return np.array(self.target.classes)
 
     def predict(self, rows: Any) -> np.ndarray:
-        """Values, or the user's own labels."""
-        return self.decide(self.outputs(self.encode(rows)))
+        """Predict each row.
+
+        Parameters
+        ----------
+        rows : data frame, record or list of records
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Values, or the labels as they were in training.
+        """
+        return self._answer_caller(rows, PREDICTION_ONLY)["predictions"]
 
     def predict_proba(self, rows: Any) -> np.ndarray:
-        """Probabilities, (rows, classes)."""
-        self._require("classification", "probabilities")
-        return self.outputs(self.encode(rows))
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        rows : data frame, record or list of records
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
+        return self._answer_caller(rows, PredictOptions(probabilities=True))["probabilities"]
 
     def predict_interval(self, rows: Any, coverage: float = 0.9) -> np.ndarray:
-        """Lower and upper bounds, (rows, 2)."""
-        features = self.encode(rows)
-        return self.bounds(features, self.outputs(features), coverage)
+        """Give bounds on each row's true value.
 
-    def tabulate(
-        self, features: np.ndarray, probabilities: bool = False, coverage: float | None = None
-    ) -> dict[str, np.ndarray]:
-        """Named result columns: `prediction`, then `probability_LABEL` or `lower` and `upper`."""
-        outputs = self.outputs(features)
-        columns = {"prediction": self.decide(outputs)}
-        if probabilities:
+        Parameters
+        ----------
+        rows : data frame, record or list of records
+        coverage : float, default 0.9
+            The share of true values that the bounds should hold.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper bound.
+        """
+        answer = self._answer_caller(rows, PredictOptions(interval=coverage))
+        return np.column_stack([answer["lower"], answer["upper"]])
+
+    def answer(self, rows: Any, options: PredictOptions = PREDICTION_ONLY) -> Answer:
+        """The one path from rows to results, which every interface takes."""
+        features = self.encode(rows)
+        screened = self._check(features)
+        outputs = self._outputs(features, screened)
+        results = [Output("predictions", "prediction", self._decide(outputs))]
+        if options.probabilities:
             self._require("classification", "probabilities")
-            names = [f"probability_{label}" for label in self.target.classes]
-            columns.update(zip(names, outputs.T, strict=True))
-        if coverage is not None:
-            columns["lower"], columns["upper"] = self.bounds(features, outputs, coverage).T
-        return columns
+            classes = self.target.classes
+            results.append(Output("probabilities", "probability", outputs, classes, "classes"))
+        if options.interval is not None:
+            lower, upper = self._bounds(features, screened, outputs, options.interval).T
+            results += [Output("lower", "lower", lower), Output("upper", "upper", upper)]
+        return Answer(results, screened.counts if screened else None)
 
     def encode(self, rows: Any) -> np.ndarray:
+        """The float32 features that the members, and a booster's XGBoost file, take."""
         return self.encoder.encode([rows] if isinstance(rows, Mapping) else rows)
 
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """Probabilities, or values in the target's units as one column, for encoded rows."""
-        if len(features) == 0:
-            return np.empty((0, len(self.target.classes) or 1))
-        if len(features) > CHUNK_ROWS:
-            cores = available_cores()
-            with ThreadPoolExecutor(cores) as threads:
-                parts = np.array_split(features, max(cores, len(features) // (4 * CHUNK_ROWS)))
-                outputs = np.concatenate(list(threads.map(self._blended, parts)))
-        else:
-            outputs = self._blended(features)
-        return outputs if self.target.classes else self.target.restore(outputs)
-
-    def decide(self, outputs: np.ndarray) -> np.ndarray:
-        if not self.target.classes:
-            return outputs[:, 0]
-        return self.classes_[choose_classes(outputs, self.blend.threshold, self.target.positive)]
-
-    def bounds(self, features: np.ndarray, outputs: np.ndarray, coverage: float) -> np.ndarray:
-        self._require("regression", "intervals")
-        assert self.interval is not None
-        centres = self.target.standardise(outputs)
-        half_widths = self.interval.half_widths(features, centres, coverage)
-        return self.target.restore(centres + np.outer(half_widths, (-1, 1)))
+        return self._outputs(features, self._check(features))
 
     @property
     def booster(self) -> bytes | None:
         """Where the model is one booster, that booster in XGBoost's UBJSON format."""
-        first = self.members[0]
-        return first.booster if len(self.members) == 1 and isinstance(first, Member) else None
-
-    def _blended(self, features: np.ndarray) -> np.ndarray:
-        return self.blend.apply([member.predict(features) for member in self.members])
-
-    def _require(self, task: str, wanted: str) -> None:
-        if self.target.task != task:
-            raise UserError(f"This is a {self.target.task} model, so it has no {wanted}.")
+        if len(self.members) == 1 and isinstance(self.members[0], Member):
+            return self.members[0].booster
+        return None
 
     @property
     def size(self) -> int:
@@ -111,11 +137,19 @@ class Model:
         return sum(map(len, storage.files(self, storage.MANIFEST).values()))
 
     def save(self, folder: str | Path, manifest: str = storage.MANIFEST) -> None:
-        """Write the model. Several can share a folder, and members, under different manifests."""
+        """Write the model. If that fails, a model that was in the folder stays whole.
+
+        Parameters
+        ----------
+        folder : str or Path
+        manifest : str, default "manifest.json"
+            Several models can share a folder, and their members, under different manifests.
+        """
         storage.write(self, Path(folder), manifest)
 
     @classmethod
     def load(cls, folder: str | Path, manifest: str = storage.MANIFEST) -> "Model":
+        """Read a model that `save` wrote, in this release or an earlier one."""
         return cls(**storage.read(Path(folder), manifest))
 
     def __repr__(self) -> str:
@@ -123,3 +157,79 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _answer_caller(self, rows: Any, options: PredictOptions) -> Answer:
+        answer = self.answer(rows, options)
+        if answer.unfamiliar:
+            warnings.warn(as_sentences(answer.warnings()), UnfamiliarInputWarning, stacklevel=3)
+        return answer
+
+    @cached_property
+    def _screen(self) -> Screen:
+        assert self.reference is not None
+        return Screen(self.schema, self.reference)
+
+    def _check(self, features: np.ndarray) -> Screened | None:
+        return self._screen.check(features) if self.reference else None
+
+    def _outputs(self, features: np.ndarray, screened: Screened | None) -> np.ndarray:
+        if screened is None:
+            return self._blended(features)
+        outputs = self._blended(screened.features)
+        rows, by_stand_in = self._with_stand_ins(screened.features, screened.unknown)
+        outputs[rows] = by_stand_in.mean(axis=0)
+        return outputs
+
+    def _with_stand_ins(
+        self, features: np.ndarray, cells: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have any of these cells, and their outputs with each stand-in there."""
+        rows = np.flatnonzero(cells.any(axis=1))
+        width = features.shape[1]
+        parts = []
+        for part in np.array_split(rows, 1 + STAND_INS * len(rows) * width // STAND_IN_CELLS):
+            variants = self._screen.with_stand_ins(features[part], cells[part])
+            outputs = self._blended(variants.reshape(-1, width))
+            parts.append(outputs.reshape(STAND_INS, len(part), outputs.shape[1]))
+        return rows, np.concatenate(parts, axis=1)
+
+    def _blended(self, features: np.ndarray) -> np.ndarray:
+        if len(features) == 0:
+            return np.empty((0, len(self.target.classes) or 1))
+        if len(features) <= CHUNK_ROWS:
+            return self._blended_on_one_thread(features)
+        cores = available_cores()
+        parts = np.array_split(features, max(cores, len(features) // THREAD_ROWS))
+        with ThreadPoolExecutor(cores) as threads:
+            return np.concatenate(list(threads.map(self._blended_on_one_thread, parts)))
+
+    def _blended_on_one_thread(self, features: np.ndarray) -> np.ndarray:
+        outputs = self.blend.apply([member.predict(features) for member in self.members])
+        return outputs if self.target.classes else self.target.restore(outputs)
+
+    def _decide(self, outputs: np.ndarray) -> np.ndarray:
+        if not self.target.classes:
+            return outputs[:, 0]
+        return self.classes_[choose_classes(outputs, self.blend.threshold, self.target.positive)]
+
+    def _bounds(
+        self, features: np.ndarray, screened: Screened | None, outputs: np.ndarray, coverage: float
+    ) -> np.ndarray:
+        self._require("regression", "intervals")
+        if self.interval is None:
+            raise UserError("This model was saved without intervals.")
+        centres = self.target.standardise(outputs)
+        familiar = screened.features if screened else features
+        half_widths = self.interval.half_widths(familiar, centres, coverage)
+        if screened:
+            # A doubtful cell could have held any typical value, which adds to the usual error.
+            rows, by_stand_in = self._with_stand_ins(screened.features, screened.doubtful)
+            deviations = self.target.standardise(by_stand_in) - centres[rows]
+            spread = np.sqrt((deviations[:, :, 0] ** 2).sum(axis=0) / (STAND_INS - 1))
+            added = NormalDist().inv_cdf((1 + coverage) / 2) * spread
+            half_widths[rows] = np.hypot(half_widths[rows], added)
+        return self.target.restore(centres + np.outer(half_widths, (-1, 1)))
+
+    def _require(self, task: str, wanted: str) -> None:
+        if self.target.task != task:
+            raise UserError(f"This is a {self.target.task} model, so it has no {wanted}.")

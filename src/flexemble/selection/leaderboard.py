@@ -11,7 +11,6 @@ import pandas as pd
 
 from ..errors import UserError
 from ..learners.export import Footprint
-from ..runtime.encoding import Schema
 from ..runtime.member import Member
 from ..runtime.model import Model
 from ..search.jobs import Final
@@ -35,10 +34,11 @@ LATENCY_AFTER_MISS = 0.75
 class Leaderboard:
     """`limit` is the user's, for a whole model; the search's is what that leaves for members."""
 
-    def __init__(self, search: Search, schema: Schema, limit: Footprint) -> None:
+    def __init__(self, search: Search, empty: Model, limit: Footprint) -> None:
         self._search = search
         self._problem = search.problem
-        self._schema = schema
+        self._empty = empty
+        self._overhead = overhead(empty)
         self._limit = limit
         self._weightings = resample(search.problem)
         self._finals = Finals(search)
@@ -131,7 +131,8 @@ class Leaderboard:
             held_out = target.restore(held_out)
             interval = calibrate(problem.scored.y - target.standardise(held_out[:, 0]), spread)
         blend = replace(choice.blend, weights=choice.weights)
-        model = Model(self._schema, target, [final.member for final in finals], blend, interval)
+        members = [final.member for final in finals]
+        model = replace(self._empty, members=members, blend=blend, interval=interval)
         footprint = self._footprint(model, finals)
         outputs = choice.outputs
         return Candidate(
@@ -164,7 +165,7 @@ class Leaderboard:
         if self._limit.latency_ms < np.inf:
             latency = one_row_ms(model)
         else:  # The sum spares loading every candidate's members here.
-            parts = [overhead(self._schema), *(final.footprint for final in finals)]
+            parts = [self._overhead, *(final.footprint for final in finals)]
             latency = Footprint.total(parts).latency_ms
         return Footprint(model.size if is_savable else 0, latency)
 

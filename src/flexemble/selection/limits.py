@@ -1,24 +1,32 @@
 """Size and latency: what a whole model costs, and what a limit leaves for its members."""
 
-import json
-
 from ..learners.export import Footprint, median_ms
-from ..runtime.encoding import Schema, Target
+from ..runtime.blend import Blend
+from ..runtime.encoding import Target
 from ..runtime.model import Model
+from ..runtime.reference import Reference
+from ..tables import TrainingTable
 
 SPREAD_BYTES = 6_000  # At most, for the model that makes intervals wider where errors are larger.
-MANIFEST_BYTES = 1000  # Besides the schema.
-BLENDING_MS = 0.015
+BLEND_BYTES = 800  # The manifest's entries for the members, their weights and the intervals.
+BLENDING_MS = 0.02
 FEATURE_MS = 0.001  # To encode one.
 # Members run slower together than alone, as they push each other out of the processor's cache.
 LATENCY_MARGIN = 1.4
 TIMED_ROWS = 51
 
 
-def overhead(schema: Schema) -> Footprint:
+def empty_model(table: TrainingTable) -> Model:
+    """What all candidates share: a model with no members yet."""
+    return Model(
+        table.schema, table.target, [], Blend(()), None, Reference.of(table.schema, table.features)
+    )
+
+
+def overhead(empty: Model) -> Footprint:
     """What a model costs without its members, roughly."""
-    size = MANIFEST_BYTES + len(json.dumps(schema.to_dict()))
-    return Footprint(size, BLENDING_MS + FEATURE_MS * len(schema.feature_levels))
+    latency = BLENDING_MS + FEATURE_MS * len(empty.schema.feature_levels)
+    return Footprint(BLEND_BYTES + empty.size, latency)
 
 
 def affords_spread(limit: Footprint, target: Target) -> bool:
@@ -26,10 +34,10 @@ def affords_spread(limit: Footprint, target: Target) -> bool:
     return not target.classes and limit.size >= 10 * SPREAD_BYTES
 
 
-def member_limit(limit: Footprint, schema: Schema, target: Target) -> Footprint:
-    fixed = overhead(schema)
+def member_limit(limit: Footprint, empty: Model) -> Footprint:
+    fixed = overhead(empty)
     size = limit.size - fixed.size
-    if affords_spread(limit, target):
+    if affords_spread(limit, empty.target):
         size -= SPREAD_BYTES
     latency = (limit.latency_ms - fixed.latency_ms) / LATENCY_MARGIN
     return Footprint(max(size, 1), max(latency, 1e-6))
@@ -37,4 +45,4 @@ def member_limit(limit: Footprint, schema: Schema, target: Target) -> Footprint:
 
 def one_row_ms(model: Model) -> float:
     record = {column.name: column.example for column in model.schema.columns}
-    return median_ms(model.predict, [record] * TIMED_ROWS)
+    return median_ms(model.answer, [record] * TIMED_ROWS)

@@ -104,8 +104,11 @@ class Routes:
             return await lane.run(lambda: self._answer(release, read(body.take())))
 
     def _answer(self, release: Release, question: Question) -> Reply:
-        body = _to_json(release.answer(question))
+        results = release.answer(question)
+        body = _to_json(results)
         self._metrics.count_rows(release.name, release.version, len(question.rows))
+        for warning in results.get("warnings", ()):
+            self._metrics.count_unfamiliar(release.name, release.version, warning)
         return Reply(200, [_JSON_TYPE], body)
 
     async def _show(self, scope: Scope, release: Release) -> Reply:

@@ -1,5 +1,7 @@
 """Predict a file of any size, a batch at a time."""
 
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -7,7 +9,10 @@ import pandas as pd
 
 from ..errors import UserError
 from ..options.table import ReadOptions
+from ..runtime.answers import as_sentences, describe_unfamiliar
 from ..runtime.model import Model
+from ..runtime.questions import PredictOptions
+from ..runtime.reference import Counts
 from ..tables import read_batches, write_batches
 
 
@@ -26,21 +31,28 @@ def predict_file(
     if output and _same_file(Path(data).expanduser(), Path(output).expanduser()):
         raise UserError(f"The predictions would replace {data} itself. Choose another --output.")
 
-    def results(rows: object) -> pd.DataFrame:
-        features = model.encode(rows)
-        return pd.DataFrame(model.tabulate(features, bool(model.target.classes), coverage))
-
+    options = PredictOptions(probabilities=bool(model.target.classes), interval=coverage)
     # A made-up row shows a wrong option before the file is read.
-    header = results({column.name: column.example for column in model.schema.columns}).iloc[:0]
+    example = {column.name: column.example for column in model.schema.columns}
+    header = model.answer(example, options).as_columns()
     if taken := [name for name in keep if name in header]:
         raise UserError(f"The results have a column {taken[0]!r} already. Rename the one to keep.")
 
+    unfamiliar: Counts = Counter()
+    batch_sizes = []
+
     def frames() -> Iterator[pd.DataFrame]:
         for batch, kept in read_batches(data, model.schema, keep, reading):
-            yield pd.concat([kept.reset_index(drop=True), results(batch)], axis=1)
+            answer = model.answer(batch, options)
+            unfamiliar.update(answer.unfamiliar)
+            batch_sizes.append(len(batch))
+            results = pd.DataFrame(answer.as_columns())
+            yield pd.concat([kept.reset_index(drop=True), results], axis=1)
             on_rows(len(batch))
 
     write_batches(output, frames(), escape_formulas)
+    if unfamiliar:
+        print(as_sentences(describe_unfamiliar(unfamiliar, sum(batch_sizes))), file=sys.stderr)
 
 
 def _same_file(first: Path, second: Path) -> bool:

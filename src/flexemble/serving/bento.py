@@ -36,7 +36,7 @@ RUNTIME = tuple(
         "supervisor",
     )
 )
-_LIBRARIES = ("bentoml", "httptools", "numpy", "onnxruntime", "orjson")
+_LIBRARIES = ("bentoml", "httptools", "numpy", "onnxruntime", "orjson", "tzdata")
 _UVLOOP = "uvloop>=0.21; sys_platform != 'win32'"
 
 _ENTRY = '''\

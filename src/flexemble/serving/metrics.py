@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -29,6 +30,12 @@ class Metrics:
         self._rows = Counter(
             "flexemble_predicted_rows", "Rows predicted.", ("model", "version"), registry=own
         )
+        self._unfamiliar = Counter(
+            "flexemble_unfamiliar_rows",
+            "Rows with a cell unlike any in training, by column.",
+            ("model", "version", "column", "kind"),
+            registry=own,
+        )
         # `labels` costs more than the counting does.
         self._series: dict[tuple[str, int], Histogram] = {}
         self._counters: dict[tuple[str, int | None], Counter] = {}
@@ -42,6 +49,10 @@ class Metrics:
         if (counter := self._counters.get((name, version))) is None:
             counter = self._counters[name, version] = self._rows.labels(name, version or "")
         counter.inc(rows)
+
+    def count_unfamiliar(self, name: str, version: int | None, warning: dict[str, Any]) -> None:
+        labels = (name, version or "", warning["column"], warning["kind"])
+        self._unfamiliar.labels(*labels).inc(warning["rows"])
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

@@ -4,9 +4,11 @@ import csv
 import io
 from base64 import b64encode
 from hashlib import sha256
-from typing import Any
+from typing import Any, get_args
 
 from ..runtime.encoding import Column
+from ..runtime.questions import OPTIONS
+from ..runtime.reference import Kind
 from .limits import MAX_BODY_BYTES, MAX_ROWS
 from .release import Release
 
@@ -49,12 +51,26 @@ _RECORD = {"$ref": "#/components/schemas/Record"}
 _RECORDS = {"type": "array", "items": _RECORD, "maxItems": MAX_ROWS}
 _NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
 _SERVED_BY = {"model": {"type": "string"}, "version": {"type": ["integer", "null"]}}
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
+_WARNING = {
+    "column": {"type": "string"},
+    "kind": {"enum": get_args(Kind)},
+    "rows": {"type": "integer"},
+    "message": {"type": "string"},
+}
+_WARNINGS = {
+    "warnings": {
+        "type": "array",
+        "description": "Present where cells are unlike any in training.",
+        "items": {"type": "object", "properties": _WARNING},
+    }
+}
 _REFUSALS = {
     "400": "The body or an option is wrong. The message names the row and column.",
     "408": "The body came too slowly.",
     "413": f"More than {MAX_ROWS:,} rows or {MAX_BODY_BYTES // 2**20} MiB.",
     "415": "The Content-Type is not one of those above.",
-    "429": "Too many large requests are waiting.",
+    "429": "Too many large requests, or unread replies, are waiting.",
 }
 _SHOWN_LEVELS = 20
 
@@ -94,7 +110,7 @@ def _cell(column: Column) -> Document:
     plain = {"number": "number", "boolean": "boolean"}.get(column.kind, "string")
     cell: Document = {"type": [plain, "null"], "examples": [column.example]}
     if column.kind == "category":
-        cell["description"] = "A category. An unseen one counts as missing."
+        cell["description"] = "A category. An unseen one gets a typical prediction and a warning."
         cell["examples"] = list(getattr(column, "levels", ()))[:_SHOWN_LEVELS] or cell["examples"]
     elif column.kind == "date" and column.example == "12:00:00":
         cell["pattern"] = "^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$"
@@ -104,21 +120,33 @@ def _cell(column: Column) -> Document:
 
 
 def _options(release: Release) -> dict[str, Document]:
-    if release.model.target.classes:
-        return {"probabilities": {"type": "boolean"}}
-    if release.max_coverage:
-        limits = {"exclusiveMinimum": 0, "maximum": release.max_coverage}
-        return {"interval": {"type": "number", "description": "A coverage, such as 0.9.", **limits}}
-    return {}
+    options: dict[str, Document] = {
+        name: {"type": _JSON_TYPES[option.kind], "description": option.description}
+        for name, option in OPTIONS.items()
+        if getattr(release.fullest_options, name)
+    }
+    if "interval" in options:
+        options["interval"] |= {"exclusiveMinimum": 0, "maximum": release.max_coverage}
+    return options
+
+
+def _outputs(release: Release) -> Document:
+    """The fields that this model's fullest answer has."""
+    classes = release.model.target.classes
+    fields = {}
+    for output in release.model.answer(release.example, release.fullest_options).outputs:
+        fields[output.field] = _NUMBERS
+        if output.labels:
+            fields[output.field] = {"type": "array", "items": _NUMBERS}
+            fields[output.labels_field] = {"type": "array", "items": {"enum": output.labels}}
+    if classes:
+        fields["predictions"] = {"type": "array", "items": {"enum": classes}}
+    return fields
 
 
 def _predict(release: Release, errors: Document) -> Document:
-    classes = release.model.target.classes
-    if classes:
-        predictions: Document = {"type": "array", "items": {"enum": classes}}
-        optional = {"probabilities": {"type": "array", "items": _NUMBERS}, "classes": predictions}
-    else:
-        predictions, optional = _NUMBERS, {"lower": _NUMBERS, "upper": _NUMBERS}
+    optional = _outputs(release) | _WARNINGS
+    predictions = optional.pop("predictions")
     body = {"schema": {"anyOf": [_RECORDS, _RECORD]}, "example": [release.example]}
     reply = _object({"predictions": predictions, **_SERVED_BY}, optional)
     return {
@@ -155,7 +183,7 @@ def _invocations(release: Release, errors: Document) -> Document:
         },
         "text/csv": {"schema": {"type": "string"}, "example": table.getvalue()},
     }
-    reply = _object({"predictions": {"type": "array"}, **_SERVED_BY})
+    reply = _object({"predictions": {"type": "array"}, **_SERVED_BY}, _WARNINGS)
     return {
         "operationId": "invocations",
         "summary": "Predict by MLflow's scoring protocol",

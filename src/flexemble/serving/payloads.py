@@ -14,9 +14,9 @@ import numpy as np
 
 from ..errors import UserError
 from ..runtime.encoding.frames import locate
+from ..runtime.questions import PREDICTION_ONLY, PredictOptions
 from .lanes import INLINE_BYTES
 from .limits import (
-    MAX_BODY_BYTES,
     MAX_COLUMNS,
     MAX_CONTAINERS,
     MAX_DEPTH,
@@ -42,14 +42,11 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_BODY_BYTES))
-
 
 @dataclass(slots=True)
 class Question:
     rows: list[Any]
-    probabilities: bool | None = None  # None leaves it to the route.
-    coverage: float | None = None
+    options: PredictOptions = PREDICTION_ONLY
     mlflow: bool = False  # Whether the reply takes the shape of the pyfunc's.
 
 
@@ -68,7 +65,8 @@ def read_predict(body: bytes, kind: bytes, query: bytes, columns: Sequence[str])
         rows = [rows]
     question = Question(_array(rows, "The body", "records"))
     if query:
-        _read_query(query, question)
+        given = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+        question.options = PredictOptions.parse(given, is_text=True)
     return question
 
 
@@ -89,43 +87,10 @@ def read_invocation(body: bytes, kind: bytes, query: bytes, columns: Sequence[st
         rows = _from_columns(data, columns)
     else:
         rows = _array(data, key, "records")
-    question = Question(rows, mlflow=True)
-    if document.get("params") is not None:
-        _read_params(document["params"], question)
-    return question
-
-
-def _read_query(query: bytes, question: Question) -> None:
-    for name, value in parse_qsl(query.decode("latin-1"), keep_blank_values=True):
-        if name == "probabilities" and value.lower() in ("true", "false"):
-            question.probabilities = value.lower() == "true"
-        elif name == "interval":
-            try:
-                question.coverage = float(value)
-            except ValueError:
-                raise UserError(
-                    f"interval must be a coverage, such as 0.9, not {value!r}."
-                ) from None
-        else:
-            raise UserError(
-                f"The query cannot hold {name}={value}. "
-                "It takes probabilities=true or false, and interval=COVERAGE."
-            )
-
-
-def _read_params(params: Any, question: Question) -> None:
-    if not isinstance(params, dict):
+    params = document.get("params")
+    if not isinstance(params, dict | None):
         raise UserError("params must be an object.")
-    for name, value in params.items():
-        if name == "probabilities" and isinstance(value, bool):
-            question.probabilities = value
-        elif name == "interval" and type(value) in (int, float):
-            question.coverage = value or None  # Zero is the pyfunc's default, and means none.
-        else:
-            raise UserError(
-                f"params cannot hold this {name[:80]!r}. "
-                "It takes probabilities (true or false) and interval (a coverage, such as 0.9)."
-            )
+    return Question(rows, PredictOptions.parse(params or {}), mlflow=True)
 
 
 def _parse_json(body: bytes) -> Any:

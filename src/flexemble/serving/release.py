@@ -1,12 +1,11 @@
 """One version of a model, warmed up and ready to answer."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ..errors import UserError
 from ..runtime.model import Model
+from ..runtime.questions import PredictOptions
 from .payloads import Question
 
 _TRIAL_ROWS = 32
@@ -16,7 +15,9 @@ class Release:
     """Predicts while it is being built, so that a model that cannot is never served."""
 
     def __init__(self, model: Model, name: str, version: int | None) -> None:
-        self.model, self.name, self.version = model, name, version
+        self.model = model
+        self.name = name
+        self.version = version
         self.columns = [column.name for column in model.schema.columns]
         self.example = {column.name: column.example for column in model.schema.columns}
         self.headers = [(b"x-model-version", b"%d" % version)] if version is not None else []
@@ -33,15 +34,19 @@ class Release:
         return self._first_row_seconds + rows * self._row_seconds
 
     def answer(self, question: Question) -> dict[str, Any]:
-        if (
-            question.coverage is not None
-            and not self.model.target.classes
-            and not self.max_coverage
-        ):
-            raise UserError("This model was saved without intervals.")
-        features = self.model.encode(question.rows)
-        results = (self._like_pyfunc if question.mlflow else self._by_field)(features, question)
-        results["model"], results["version"] = self.name, self.version
+        options = question.options
+        if question.mlflow:
+            answer = self.model.answer(question.rows, options)
+            results: dict[str, Any] = {"predictions": answer.as_records()}
+        else:
+            if options.probabilities is None and self.model.target.classes:
+                options = replace(options, probabilities=True)
+            answer = self.model.answer(question.rows, options)
+            results = answer.as_fields()
+        results["model"] = self.name
+        results["version"] = self.version
+        if answer.unfamiliar:
+            results["warnings"] = answer.warnings()
         return results
 
     def describe(self) -> dict[str, Any]:
@@ -59,31 +64,13 @@ class Release:
             "example": self.example,
         }
 
-    def _by_field(self, features: np.ndarray, question: Question) -> dict[str, Any]:
-        model = self.model
-        outputs = model.outputs(features)
-        results: dict[str, Any] = {"predictions": model.decide(outputs).tolist()}
-        if model.target.classes:
-            if question.probabilities is not False:
-                results["probabilities"] = outputs.tolist()
-                results["classes"] = model.target.classes
-        elif question.probabilities:
-            raise UserError("This is a regression model, so it has no probabilities.")
-        if question.coverage is not None:
-            bounds = model.bounds(features, outputs, question.coverage)
-            results["lower"], results["upper"] = bounds.T.tolist()
-        return results
-
-    def _like_pyfunc(self, features: np.ndarray, question: Question) -> dict[str, Any]:
-        table = self.model.tabulate(features, bool(question.probabilities), question.coverage)
-        columns = [values.tolist() for values in table.values()]
-        if len(columns) == 1:
-            return {"predictions": columns[0]}
-        rows = zip(*columns, strict=True)
-        return {"predictions": [dict(zip(table, row, strict=True)) for row in rows]}
+    @property
+    def fullest_options(self) -> PredictOptions:
+        """Those that make the model give all that it can."""
+        return PredictOptions(bool(self.model.target.classes), self.max_coverage)
 
     def _time(self, rows: int) -> float:
-        question = Question([self.example] * rows, coverage=self.max_coverage)
+        question = Question([self.example] * rows, self.fullest_options)
         durations = []
         # The thread's own time, as a new version is warmed up while the worker is busy.
         for _ in range(3):

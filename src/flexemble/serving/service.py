@@ -1,6 +1,7 @@
 """The BentoML service."""
 
 import atexit
+import csv
 import gc
 import os
 import shutil
@@ -19,6 +20,7 @@ from .access import Access
 from .app import Routes
 from .control import confine_controls
 from .handover import Watcher
+from .limits import MAX_BODY_BYTES
 from .metrics import Metrics
 from .payloads import Question
 from .supervisor import Supervisor
@@ -62,6 +64,7 @@ def create_service(publish: Callable[[Path], None], **settings: Any) -> bentoml.
         @bentoml.on_startup
         def tune_interpreter(self) -> None:
             sys.setswitchinterval(_SWITCH_SECONDS)
+            csv.field_size_limit(MAX_BODY_BYTES)
             # Otherwise every full collection walks all that was imported, and a request waits.
             gc.collect()
             gc.freeze()

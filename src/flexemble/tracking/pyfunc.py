@@ -14,11 +14,12 @@ from mlflow.types.schema import AnyType
 
 from ..bundling import copy_runtime
 from ..runtime.model import Model
+from ..runtime.questions import OPTIONS
 from .labels import Labels
 from .store import quietly
 
-_REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pyarrow")
-_LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+_REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "pandas", "pyarrow", "tzdata")
+_MLFLOW_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 
 def save_pyfunc(
@@ -60,6 +61,9 @@ def _inputs(model: Model, labels: Labels) -> Schema:
 def _signature(model: Model, labels: Labels) -> ModelSignature:
     inputs = _inputs(model, labels)
     classes = model.target.classes
-    output = ColSpec(_LABEL_TYPES[type(classes[0])] if classes else "double", "prediction")
-    params = [ParamSpec("probabilities", "boolean", False), ParamSpec("interval", "double", 0.0)]
+    output = ColSpec(_MLFLOW_TYPES[type(classes[0])] if classes else "double", "prediction")
+    params = [
+        ParamSpec(name, _MLFLOW_TYPES[option.kind], option.kind())
+        for name, option in OPTIONS.items()
+    ]
     return ModelSignature(inputs, Schema([output]), ParamSchema(params))

@@ -18,6 +18,11 @@ CROSS_FIT_PARTS = 5
 CLASS_DIRECTIONS = 3  # A mean for each of many classes would swamp the other features.
 
 
+def _needs_coding(rows: Rows, column: int) -> bool:
+    """Whether it is a category of more than two levels. The codes of two serve as they are."""
+    return rows.levels[column] > 2 and bool((rows.features[:, column] > 1).any())
+
+
 class TreeView(View):
     """Numbers keep their place, and a category's mean target takes its place.
 
@@ -27,8 +32,7 @@ class TreeView(View):
     def __init__(self, rows: Rows, one_hot: bool, pairs: Sequence[Pair]) -> None:
         super().__init__(rows)
         self._pairs = pairs
-        # The codes of two levels serve as they are.
-        categories = [column for column, levels in enumerate(rows.levels) if levels > 2]
+        categories = [column for column in range(rows.feature_count) if _needs_coding(rows, column)]
         self._tables = {column: self._table(column, one_hot) for column in categories}
 
     def write(self, graph: Graph) -> str:
