@@ -67,3 +67,21 @@ def test_intervals_cover_widen_with_the_noise_and_stay_non_negative(fit_table):
     assert lower.min() >= 0 and model.predict({"a": -100})[0] >= 0
     with pytest.raises(UserError, match="too few rows"):
         model.predict_interval(unseen, 0.99999)
+
+
+def claims(count, seed):
+    """Mostly zero, with a long tail."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(count, 3)), columns=[*"abc"])
+    has_claim = rng.random(count) < 1 / (1 + np.exp(1.5 - 1.2 * frame.a))
+    return frame.assign(y=has_claim * rng.lognormal(6 + 0.6 * frame.b, 0.7))
+
+
+@pytest.mark.parametrize(("metric", "low", "high"), [("rmse", 0.95, 1.05), ("mae", 0, 0.7)])
+def test_a_member_that_learns_a_root_predicts_the_mean_unless_asked_for_the_median(
+    fit_table, metric, low, high
+):
+    frame = claims(3000, seed=0)
+    best = fit_table(frame, method="ensemble", trials=1, metric=metric).best
+    assert best.members[0].params["power"] == 0.5
+    assert low < best.model.predict(claims(50_000, seed=1)).mean() / frame.y.mean() < high

@@ -67,7 +67,7 @@ class Family(ABC):
 
     The driver imports that module too, so it must import its library only inside its methods.
     Besides its own hyperparameters, any configuration may have `rows`, a cap on the training rows,
-    and `power`, to learn that power of the target.
+    and `power`, to learn that power of the target. A final fit then has a `mean_correction` too.
     """
 
     name: str
@@ -101,11 +101,12 @@ class Family(ABC):
         own = dict(params)
         most_rows = own.pop("rows", len(rows))
         power = own.pop("power", 1)
+        correction = own.pop("mean_correction", 1.0)
         if most_rows < len(rows):
             sample = partial(rows.sample, most_rows, resources.seed)
             rows = rows.cached(("sample", most_rows), sample)
         if power != 1:
-            return RootFit(self.new_fit, power, own, rows, resources)
+            return RootFit(self.new_fit, power, correction, own, rows, resources)
         return self.new_fit(own, rows, resources)
 
     def search_space(self, rows: Rows) -> Space:

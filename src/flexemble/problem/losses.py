@@ -24,6 +24,7 @@ class Loss(ABC):
     metric_name: ClassVar[str]  # The metric that measures this loss.
     link: ClassVar[Link] = Identity()
     is_quadratic: ClassVar[bool] = False  # Then one step solves a blend's weights exactly.
+    predicts_mean: ClassVar[bool] = True  # Then predictions should add up to the true total.
     has_kink: ClassVar[bool] = False  # Then `smoothed` gives it second derivatives.
 
     lightgbm_objective: ClassVar[str]
@@ -107,6 +108,7 @@ class AbsoluteError(Loss):
     huber_width: float = 1.0  # In mean absolute errors. Smaller errors count as if squared.
 
     metric_name = "mae"
+    predicts_mean = False
     has_kink = True
     lightgbm_objective = "l1"
     xgboost_objective = "reg:squarederror"

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..learners.family import Family
 from ..learners.fit import Fit, Params, Resources
+from ..learners.root import corrected, mean_correction
 from ..problem.problem import Problem
 from .clock import Deadline
 from .trial import Grant, Scores
@@ -34,9 +35,29 @@ def cross_validate(
     deadline = Deadline(grant.seconds)
     resources = Resources(problem.seed, grant.threads)
     fits = [family.start(params, train, resources) for train, _ in problem.splits]
+    power = params.get("power", 1) if family.learns_roots else 1
     if fits[0].stops_early:
-        return _grow_in_step(problem, fits, deadline, admit)
+        scores = _grow_in_step(problem, fits, deadline, admit)
+    else:
+        scores = _grow_in_turn(problem, fits, grant, deadline, rival, admit)
+    if scores.outputs is None:
+        return scores
+    outputs = scores.outputs
+    if power != 1 and problem.rows.loss.predicts_mean:
+        factor = mean_correction(problem.scored, outputs, power)
+        outputs = corrected(outputs, factor, problem.rows.target)
+        scores = replace(scores, mean_correction=factor)
+    return _with_losses(problem, scores, outputs)
 
+
+def _grow_in_turn(
+    problem: Problem,
+    fits: list[Fit],
+    grant: Grant,
+    deadline: Deadline,
+    rival: Sequence[float],
+    admit: Callable[[Fit], bool],
+) -> Scores:
     rounds = fits[0].checkpoints[0]
     parts: list[np.ndarray] = []
     for _, valid in problem.splits:
@@ -51,7 +72,7 @@ def cross_validate(
             return Scores()
         if rival and (dropped := _if_trailing(problem, np.concatenate(parts), rival)):
             return dropped
-    return _complete(problem, np.concatenate(parts), rounds)
+    return Scores(outputs=np.concatenate(parts), rounds=rounds)
 
 
 def _if_trailing(problem: Problem, outputs: np.ndarray, rival: Sequence[float]) -> Scores | None:
@@ -125,15 +146,17 @@ def _grow_in_step(
             break
     else:
         ran_out_of_time = stopping.grown_rounds < first.checkpoints[-1]
-    return replace(
-        _complete(problem, stopping.outputs, stopping.best_rounds),
+    return Scores(
+        outputs=stopping.outputs,
+        rounds=stopping.best_rounds,
         useful_share=stopping.best_rounds / stopping.grown_rounds,
         unfinished=ran_out_of_time and stopping.best_rounds == stopping.grown_rounds,
     )
 
 
-def _complete(problem: Problem, outputs: np.ndarray, rounds: int) -> Scores:
+def _with_losses(problem: Problem, scores: Scores, outputs: np.ndarray) -> Scores:
     outputs = outputs.astype(np.float32)
     if not np.isfinite(outputs).all():
         raise ArithmeticError("its predictions are not finite")
-    return Scores(problem.loss(outputs), problem.fold_losses(outputs), outputs, rounds)
+    loss = problem.loss(outputs)
+    return replace(scores, loss=loss, fold_losses=problem.fold_losses(outputs), outputs=outputs)

@@ -37,6 +37,7 @@ class Scores:
     rounds: int = 1
     useful_share: float = 1.0  # Of the time spent, what growing to `rounds` took.
     unfinished: bool = False  # It was still gaining when its time ran out.
+    mean_correction: float | None = None  # For a member that learns a root; `outputs` have had it.
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,13 @@ class Trial:
     @property
     def params(self) -> Params:
         return self.configuration.params
+
+    @property
+    def final_params(self) -> Params:
+        """With what the folds found out for the final fit."""
+        if self.scores.mean_correction is None:
+            return self.params
+        return {**self.params, "mean_correction": self.scores.mean_correction}
 
     @property
     def loss(self) -> float:

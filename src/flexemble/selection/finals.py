@@ -31,7 +31,7 @@ class Finals:
             job = partial(
                 fit_finally,
                 family=search.families[trial.family],
-                params=trial.params,
+                params=trial.final_params,
                 rounds=self._rounds(trial),
                 grant=grant,
             )
