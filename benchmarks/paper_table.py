@@ -20,7 +20,7 @@ from flexemble.learners.families import built_in_families
 from flexemble.methods.paper import MIXED, PaperSearch
 from flexemble.methods.paper_blends import CONFIGURATIONS
 from flexemble.methods.paper_learners import Lasso
-from flexemble.methods.studies.learners import ExactSupportVectors
+from flexemble.methods.studies.learners import ExactSupportVectors, PublishedForest
 from flexemble.methods.studies.paper import SAMPLERS, compare
 from flexemble.methods.studies.protocol import Protocol
 from flexemble.search.machine import start_workers
@@ -32,7 +32,12 @@ TABLES = ["airfoil", "auto_mpg", "housing", "concrete", "diabetes", "energy_effi
 TABLES += ["forest_fires", "admissions", "wine_white", "yacht"]
 COLUMNS = [*MIXED, "average", "stacked", "cowe", "cowe-ith"]
 # The paper grows every forest anew.
-FAMILIES = {**built_in_families(), "lasso": Lasso(), "svm": ExactSupportVectors()}
+FAMILIES = {
+    **built_in_families(),
+    "lasso": Lasso(),
+    "forest": PublishedForest(),
+    "svm": ExactSupportVectors(),
+}
 
 
 def refit_combination(problem, configurations):

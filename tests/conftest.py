@@ -74,13 +74,13 @@ def make_problem():
 def fit_table():
     """Search a frame whose target is `y`, without MLflow, and by default without processes."""
     from flexemble.options import Options
-    from flexemble.tables import load_training_table
+    from flexemble.problem.loading import load_for_metric
     from flexemble.tuner import Tuner
 
     def fit(frame, **keywords):
         options = Options.parse(**{"target": "y", "jobs": 1, "folds": 3, **keywords})
         with Tuner(options, standalone=True) as tuner:
-            return tuner.fit(load_training_table(frame, options))
+            return tuner.fit(load_for_metric(frame, options, options.metric))
 
     return fit
 

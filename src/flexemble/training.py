@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .errors import UserError
 from .options import Options
 from .options.config import override, read_config
+from .problem.loading import load_for_metric
 from .problem.metrics import find_metric
 from .reporting.findings import Findings, importance_seconds
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes
-from .runtime.encoding import Target
 from .selection.records import Outcome
-from .tables import TrainingTable, load_test_table, load_training_table, summarise
+from .tables import TrainingTable, load_test_table, summarise
 from .tables.streams import unpacked_name
 from .tracking import keys, layout, resuming
 from .tracking.disk import writing_to
@@ -70,7 +69,8 @@ def run_training(
     resumes = keywords.get("resume")
     options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
     with mlflow_defaults(), Tuner(options) as tuner:
-        table = load_training_table(data, options, task_of_metric(options.metric))
+        searched = resuming.searched_data(options.resume) if options.resume else None
+        table = load_for_metric(data, options, options.metric, resumed=searched)
         tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
         if options.resume:
@@ -88,14 +88,6 @@ def run_training(
             notes=list(table.notes),
         )
         return training.run(adopt_run)
-
-
-def task_of_metric(name: str | None) -> str | None:
-    """None for no metric, or for an unknown one, which is refused once the target is known."""
-    for target in (Target(""), Target("", (0, 1))) if name else ():
-        with suppress(UserError):
-            return find_metric(name, target).task
-    return None
 
 
 @dataclass

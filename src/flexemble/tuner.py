@@ -29,7 +29,7 @@ from .search.clock import Stopwatch
 from .search.costs import Shape
 from .search.device import require_device
 from .search.history import History
-from .search.journal import Journal
+from .search.journal import FORMAT_VERSION, Journal
 from .search.loop import Search
 from .search.machine import start_workers, usable_workers
 from .search.progress import Progress
@@ -106,7 +106,9 @@ class Tuner:
         earlier = log.read() if log else []
         if log:
             budget = _resumed(budget, log, earlier)
-        if budget.effort != self._budget.effort:
+        if log and earlier:
+            validation, workload = self._plan(table, budget, log.first_format)
+        elif budget.effort != self._budget.effort:
             validation, workload = self._plan(table, budget)
         problem = validation.problem
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
@@ -151,12 +153,14 @@ class Tuner:
             **{family.name: family for family in custom},
         }
 
-    def _plan(self, table: TrainingTable, budget: Budget) -> tuple[Validation, Workload]:
+    def _plan(
+        self, table: TrainingTable, budget: Budget, journal_format: int = FORMAT_VERSION
+    ) -> tuple[Validation, Workload]:
         options = self.options
         metric = find_metric(options.metric, table.target)
         shape = Shape.of(table_rows(table, metric))
         sizing = budget.size(shape, options.folds, options.wants_booster)
-        validation = validate(table, metric, sizing.folds, options.seed)
+        validation = validate(table, metric, sizing.folds, options.seed, journal_format)
         if sizing.training_rows:
             validation = validation.sampled(sizing.training_rows)
         return validation, Workload(validation.problem.rows, sizing.rate_multiplier)

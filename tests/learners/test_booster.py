@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import xgboost
 
 from flexemble.learners.boosting.booster import BoosterFit
+from flexemble.learners.boosting.documents import as_booster, as_document, trees_of
 from flexemble.learners.boosting.refined import RefinedFit
 from flexemble.learners.boosting.schedule import PER_TREE
 from flexemble.learners.fit import Resources
@@ -135,3 +137,15 @@ def test_a_teachers_rows_are_learnt(make_rows):
     params = {**BASE, "trees": 10, "refit": 0.1, "min_child_weight": 0.1}
     alone = loss(grown(params, rows, RefinedFit), unseen)
     assert loss(grown({**params, "teacher_weight": 0.9}, taught, RefinedFit), unseen) < 0.7 * alone
+
+
+def test_a_split_at_minus_infinity_as_a_gpu_makes_is_read(make_rows):
+    document = json.loads(grown({"trees": 1}, make_rows()).booster.save_raw("json"))
+    trees_of(document)[0]["split_conditions"][0] = -np.inf
+    on_gpu = xgboost.Booster(model_file=bytearray(json.dumps(document).encode()))
+    assert b"-Infinity" in on_gpu.save_raw("json")
+    features = make_rows().features
+    rewritten = as_booster(as_document(on_gpu))
+    np.testing.assert_array_equal(
+        rewritten.inplace_predict(features), on_gpu.inplace_predict(features)
+    )

@@ -11,7 +11,7 @@ from flexemble.learners.features.views import tree_view
 from flexemble.learners.fit import Resources
 from flexemble.methods.paper_learners import PAPER_FAMILIES
 from flexemble.methods.portfolio import portfolio
-from flexemble.methods.studies.learners import NestedForests
+from flexemble.methods.studies.learners import NestedForests, PublishedForest
 from flexemble.methods.teacher import teach
 from flexemble.problem.metrics import find_metric
 
@@ -66,9 +66,18 @@ def test_a_member_that_disagrees_with_its_library_is_not_saved(make_rows):
 def test_a_root_of_the_target_is_undone(make_rows):
     rows = make_rows()
     rows = replace(rows, levels=(0,) * 5, target=replace(rows.target, offset=5 * rows.target.scale))
-    configuration = Configuration("forest", {"extra": True, "n_estimators": 3, "power": 0.25})
-    outputs = export(grown(configuration, rows)).predict(rows.features)
+    exact = PublishedForest().start(
+        {"extra": True, "n_estimators": 3, "power": 0.25}, rows, Resources()
+    )
+    exact.grow(1)
+    outputs = export(exact).predict(rows.features)
     np.testing.assert_allclose(outputs[:, 0], rows.y, atol=1e-4)
+
+
+@pytest.mark.parametrize("extra", [False, True])
+def test_no_leaf_of_a_saved_forest_holds_fewer_than_three_rows(make_rows, extra):
+    fit = grown(Configuration("forest", {"extra": extra, "n_estimators": 5}), make_rows())
+    assert min(tree.tree_.n_node_samples.min() for tree in fit.estimator.estimators_) == 3
 
 
 def test_a_rare_levels_code_does_not_give_away_its_own_rows_target(make_rows):
@@ -104,6 +113,7 @@ def test_a_forest_cut_from_a_larger_one_is_the_forest_itself(make_rows, classes)
     )
     for trees, depth in [(3, 2), (3, 5), (8, 3)]:
         params = {"extra": False, "n_estimators": trees, "max_depth": depth}
-        whole = grown(Configuration("forest", params), rows).predict(unseen)
+        whole = PublishedForest().start(params, rows, Resources())
+        whole.grow(1)
         cut = NestedForests((3, 8), range(2, 6)).start(params, rows, Resources()).predict(unseen)
-        np.testing.assert_allclose(cut, whole, atol=1e-12)
+        np.testing.assert_allclose(cut, whole.predict(unseen), atol=1e-12)

@@ -126,3 +126,33 @@ def test_with_time_for_one_candidate_it_is_the_method_asked_for(fit_table, make_
     monkeypatch.setattr(budget, "GRACE_SECONDS", -np.inf)
     outcome = fit_table(make_frame(count=60), method="cowe", time_budget=0.5, folds=2)
     assert [candidate.name for candidate in outcome.candidates] == ["cowe"]
+
+
+@pytest.mark.parametrize("positive", ["class 0", "class 1"])
+def test_the_xgboost_file_gives_the_positive_class_under_the_columns_names(
+    fit_table, make_frame, positive
+):
+    frame = make_frame(2).rename(columns={"a": "area [m2]", "b": "area (m2)"})
+    model = fit_table(frame, max_trees=4, trials=4, positive=positive).best.model
+    stock = xgboost.Booster(model_file=bytearray(model.booster))
+    assert stock.feature_names == ["area (m2)", "area (m2)_", "c", "d", "kind"]
+    ours = model.predict_proba(frame)[:, list(model.classes_).index(positive)]
+    np.testing.assert_allclose(stock.inplace_predict(model.encode(frame)), ours, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "positive"),
+    [
+        ({"metric": "average_precision"}, "fraud"),
+        ({"metric": "f1"}, "fraud"),
+        ({"metric": "f1", "positive": "sound"}, "sound"),
+        ({}, "sound"),
+    ],
+)
+def test_a_metric_that_needs_a_positive_class_takes_the_rarer(
+    fit_table, make_frame, options, positive
+):
+    frame = make_frame(8)
+    frame["y"] = np.where(frame.y == "class 7", "fraud", "sound")
+    target = fit_table(frame, trials=1, **options).best.model.target
+    assert target.classes[target.positive] == positive

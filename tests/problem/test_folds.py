@@ -1,10 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from flexemble import UserError
+from flexemble.options import TableOptions
 from flexemble.problem.folds import find_clusters, forward_folds, shuffled_folds
+from flexemble.problem.metrics import find_metric
+from flexemble.problem.validation import FoldCounts, validate
+from flexemble.tables import load_training_table
 
 CODES = st.lists(st.integers(0, 30), min_size=10, max_size=120).map(np.array)
 
@@ -44,3 +49,27 @@ def test_copies_share_a_cluster_even_across_groups():
     assert np.equal(*find_clusters(hashes, None)[[0, 3]])
     clusters = find_clusters(hashes, np.arange(8) // 2)
     assert len(set(clusters[:4])) == 1 and len(set(clusters)) == 3
+
+
+def test_no_fold_trains_on_a_copy_of_its_rows_though_copies_link_every_group():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 3)), columns=[*"aby"])
+    thrice = pd.concat([frame] * 3).assign(shop=np.random.default_rng(1).integers(10, size=450))
+    table = load_training_table(thrice, TableOptions.parse(target="y", group="shop"))
+    folds = validate(table, find_metric(None, table.target), FoldCounts(5, 5), 0).problem.folds
+    for fold in folds:
+        assert len(fold.train) > 150
+        assert not set(table.row_hashes[fold.train]) & set(table.row_hashes[fold.valid])
+        assert not set(table.groups[fold.train]) & set(table.groups[fold.valid])
+
+
+def test_the_seed_and_a_guess_at_nearly_every_class_do_not_give_the_folds():
+    def fold_of_each_row(y):
+        frame = pd.DataFrame({"a": np.arange(200) / 7, "y": y})
+        table = load_training_table(frame, TableOptions.parse(target="y"))
+        problem = validate(table, find_metric(None, table.target), FoldCounts(5, 5), 0).problem
+        return np.argsort(problem.scored_positions) // 40
+
+    y = np.random.default_rng(0).choice(["no", "yes"], 200)
+    guess = y.copy()
+    guess[[np.argmax(y == "no"), np.argmax(y == "yes")]] = "yes", "no"
+    assert np.mean(fold_of_each_row(y) == fold_of_each_row(guess)) < 0.3

@@ -39,12 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _as_trained(data: str, options: TargetOptions) -> dict[str, Any]:
+    from ..problem.loading import load_for_metric
     from ..problem.metrics import find_metric
-    from ..tables import load_training_table
     from ..tables.summary import inspect_training_table
-    from ..training import task_of_metric
 
-    table = load_training_table(data, options, task_of_metric(options.metric))
+    table = load_for_metric(data, options, options.metric)
     metric = find_metric(options.metric, table.target).name
     return inspect_training_table(table, options) | {"metric": metric}
 

@@ -29,12 +29,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..methods.studies import paper, thesis
     from ..methods.studies.protocol import Protocol
+    from ..problem.loading import load_for_metric
     from ..search.machine import start_workers
-    from ..tables import load_training_table
     from ..tracking import log_study
-    from ..training import task_of_metric
 
-    table = load_training_table(arguments.data, options, task_of_metric(options.metric))
+    table = load_for_metric(arguments.data, options, options.metric)
     if name == "ensembles":
         study, metric = paper.ensembles, "logloss" if table.target.classes else "mse"
     else:

@@ -85,7 +85,10 @@ class _FlexibleBooster(SelfTuning):
         """The stock XGBoost model. It takes `model_.encode(X)`: ordinary numbers as they are."""
         import xgboost
 
-        return xgboost.Booster(model_file=bytearray(self.model_.booster or b""))
+        booster = xgboost.Booster(model_file=bytearray(self.model_.booster or b""))
+        if not hasattr(self, "feature_names_in_"):  # The columns' names are only ours.
+            booster.feature_names = None
+        return booster
 
 
 class FlexibleBoosterRegressor(Regressor, _FlexibleBooster):

@@ -89,7 +89,11 @@ class TableOptions(ReadOptions):
     task: Literal["regression", "classification"] | None = Field(
         None, description="Default: inferred from the target."
     )
-    positive: Text | None = Field(None, description="The positive label of a binary target.")
+    positive: Text | None = Field(
+        None,
+        description="A binary target's positive label. Default: the last in order, or under f1 "
+        "and average_precision the rarer.",
+    )
     keep_label: list[str] = Field(
         [], description="A class, such as NA, that would be read as missing. Repeatable."
     )

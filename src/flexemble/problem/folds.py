@@ -1,6 +1,7 @@
 """Folds that keep related rows together and never train on the future."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from itertools import pairwise
 
 import numpy as np
@@ -67,6 +68,31 @@ def shuffled_folds(
             loads[assigned[cluster]] += sizes[cluster]
     held_out = [assigned[codes] == fold for fold in range(count)[:most]]
     return [Fold(np.flatnonzero(~held), np.flatnonzero(held)) for held in held_out]
+
+
+def secret_seed(seed: int, y: np.ndarray) -> int:
+    """A seed for stratified folds that cannot be known without the targets.
+
+    Stored predictions show which rows shared a fold. With the seed, that would give their classes.
+    """
+    digest = sha256(np.argsort(y, kind="stable").tobytes() + str(seed).encode()).digest()
+    return int.from_bytes(digest[:16], "little")
+
+
+def without_copies(folds: list[Fold], row_hashes: np.ndarray) -> list[Fold]:
+    """Less the training rows that are copies of a fold's own rows.
+
+    Where copies link most groups, they cannot share a fold as the groups do.
+    """
+    if repeats_by_nature(len(np.unique(row_hashes)), len(row_hashes)):
+        return folds
+    purged = []
+    for fold in folds:
+        train = fold.train[~np.isin(row_hashes[fold.train], row_hashes[fold.valid])]
+        if len(train) < 2:
+            raise UserError("Every group holds the same rows, so none is left to validate on.")
+        purged.append(replace(fold, train=train))
+    return purged
 
 
 def forward_folds(

@@ -27,6 +27,7 @@ class Metric:
     higher_is_better: bool = False  # Then the loss is one minus the score.
     units: int = 0  # The power of the target's unit that the loss carries.
     on_labels: bool = False  # Then `formula` takes chosen classes, not probabilities.
+    needs_positive: bool = False  # Then it scores one of two classes, by default the rarer.
     training_loss: Loss = field(default_factory=SquaredError)
     # `find_metric` sets these, and a classifier's training loss, from the target.
     classes: int = 0
@@ -195,18 +196,26 @@ METRICS = {
         _classification("error", formula=_error, on_labels=True),
         _skill("accuracy", formula=_error, on_labels=True),
         _skill("balanced_accuracy", formula=_balanced_error, on_labels=True),
-        _skill("f1", formula=_f1_loss, on_labels=True),
+        _skill("f1", formula=_f1_loss, on_labels=True, needs_positive=True),
         _skill("auc", formula=partial(_ranking_loss, _auc)),
-        _skill("average_precision", formula=partial(_ranking_loss, _average_precision)),
+        _skill(
+            "average_precision",
+            formula=partial(_ranking_loss, _average_precision),
+            needs_positive=True,
+        ),
     )
 }
 
 
+def metric_named(name: str | None) -> Metric | None:
+    """In any usual spelling. None for an unknown name, or for none."""
+    tidy = (name or "").strip().lower().replace("-", "_")
+    return METRICS.get(tidy.replace("log_loss", "logloss").removeprefix("roc_"))
+
+
 def find_metric(name: str | None, target: Target) -> Metric:
     """The named metric, or the task's default, set up for this target."""
-    wanted = name or ("logloss" if target.classes else "rmse")
-    wanted = wanted.strip().lower().replace("-", "_").replace("log_loss", "logloss")
-    metric = METRICS.get(wanted.removeprefix("roc_"))
+    metric = metric_named(name or ("logloss" if target.classes else "rmse"))
     if metric is None or metric.task != target.task:
         choices = ", ".join(m.name for m in METRICS.values() if m.task == target.task)
         raise UserError(f"{name!r} is not a {target.task} metric. Choose from {choices}.")

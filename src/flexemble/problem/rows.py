@@ -31,6 +31,7 @@ class Rows:
     levels: tuple[int, ...]  # Per feature; zero for a number.
     target: Target
     loss: Loss
+    feature_names: tuple[str, ...] = ()
     distillation_set: DistillationSet | None = None
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

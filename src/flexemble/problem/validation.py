@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..tables import TrainingTable
-from .folds import Fold, find_clusters, forward_folds, shuffled_folds, time_clusters
+from .folds import (
+    Fold,
+    find_clusters,
+    forward_folds,
+    secret_seed,
+    shuffled_folds,
+    time_clusters,
+    without_copies,
+)
 from .metrics import Metric
 from .problem import Problem
 from .rows import Rows
@@ -48,13 +56,18 @@ def table_rows(table: TrainingTable, metric: Metric) -> Rows:
         levels=table.schema.feature_levels,
         target=target,
         loss=metric.training_loss,
+        feature_names=table.schema.feature_names,
     )
 
 
-def validate(table: TrainingTable, metric: Metric, counts: FoldCounts, seed: int) -> Validation:
+def validate(
+    table: TrainingTable, metric: Metric, counts: FoldCounts, seed: int, journal_format: int = 2
+) -> Validation:
+    """A run that is resumed from a journal of format 1 needs the folds that it had then."""
     rows = table_rows(table, metric)
     if table.times is None:
-        folds, clusters, description = _shuffled(table, rows, counts, seed)
+        fold_seed = seed if journal_format == 1 else secret_seed(seed, table.y)
+        folds, clusters, description = _shuffled(table, rows, counts, fold_seed)
     else:
         folds, clusters, description = _in_time_order(table, table.times, counts)
     return Validation(Problem(rows, tuple(folds), clusters, metric, seed), description)
@@ -71,9 +84,11 @@ def _shuffled(
     description = f"{parts}-fold cross-validation"
     if scored < parts:
         description += f", scoring {scored} of the folds"
+    folds = shuffled_folds(rows.y, clusters, parts, seed, scored)
     if table.groups is not None:
         description += ", each group in one fold"
-    return shuffled_folds(rows.y, clusters, parts, seed, scored), clusters, description
+        folds = without_copies(folds, table.row_hashes)
+    return folds, clusters, description
 
 
 def _in_time_order(

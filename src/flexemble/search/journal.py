@@ -32,6 +32,14 @@ class Journal:
             draft.replace(path)
         return json.loads(path.read_text())
 
+    @property
+    def first_format(self) -> int:
+        """That of the release which began the run."""
+        if not self._lines.exists() or not self._lines.stat().st_size:
+            return FORMAT_VERSION
+        with self._lines.open(encoding="utf-8") as lines:
+            return json.loads(lines.readline())["format"]
+
     def append(self, trial: Trial) -> None:
         if trial.scores.outputs is not None:
             np.save(self._outputs(trial.number), trial.scores.outputs, allow_pickle=False)

@@ -39,8 +39,13 @@ def resumed_options(keywords: dict[str, Any]) -> Options:
     return options
 
 
+def searched_data(run_id: str) -> str:
+    """The fingerprint of the table that the run was searching."""
+    return _start_of(WorkFolder(run_id))["data"]
+
+
 def check_same_data(work: WorkFolder, fingerprint: str) -> None:
-    if _start_of(work)["data"] != fingerprint:
+    if searched_data(work.run_id) != fingerprint:
         raise UserError(
             f"This is not the data that run {work.run_id} was searching. "
             "Give the same table, or start a new run without resume."

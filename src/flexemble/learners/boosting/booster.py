@@ -11,7 +11,14 @@ from ..fit import Fit, Params, Resources, geometric_checkpoints
 from ..onnx.graph import Graph
 from ..onnx.libraries import xgboost_trees
 from ..onnx.trees import write_trees
-from .documents import Document, as_booster, as_document, in_target_units
+from .documents import (
+    Document,
+    as_booster,
+    as_document,
+    for_the_other_class,
+    in_target_units,
+    name_features,
+)
 from .schedule import per_tree
 
 MOST_ROUNDS = 2000
@@ -120,6 +127,9 @@ class BoosterFit(Fit):
         document = self.document()
         if not self.rows.classes:
             in_target_units(document, self.rows.target)
+        elif self.rows.classes == 2 and self.rows.target.positive == 0:
+            for_the_other_class(document)
+        name_features(document, self.rows.feature_names)
         return bytes(as_booster(document).save_raw("ubj"))
 
     @property

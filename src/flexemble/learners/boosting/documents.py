@@ -1,5 +1,6 @@
 """XGBoost's JSON form of a model, in which trees can be read and changed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import xgboost
 from ...runtime.encoding import Target
 
 Document = dict[str, Any]
+_LARGEST_FLOAT = b"3.4028234E38"
 
 
 def as_document(booster: xgboost.Booster) -> Document:
-    return orjson.loads(booster.save_raw("json"))
+    # Trees grown on a GPU can split at minus infinity, which JSON has no word for.
+    return orjson.loads(booster.save_raw("json").replace(b"Infinity", _LARGEST_FLOAT))
 
 
 def as_booster(document: Document) -> xgboost.Booster:
@@ -39,8 +42,28 @@ def set_leaves(tree: dict[str, Any], values_by_node: np.ndarray) -> None:
 
 def in_target_units(document: Document, target: Target) -> None:
     """Make a booster of the standardised target predict the target itself."""
+    _rescale(document, target.offset, target.scale)
+
+
+def for_the_other_class(document: Document) -> None:
+    """Make a booster of two classes give the first one's probability."""
+    _rescale(document, 1, -1)
+
+
+def name_features(document: Document, names: Sequence[str]) -> None:
+    """XGBoost takes no name twice, and none with a square bracket or a less-than sign."""
+    written: dict[str, None] = {}
+    for name in names:
+        name = name.replace("[", "(").replace("]", ")").replace("<", "(less than)")
+        while name in written:
+            name += "_"
+        written[name] = None
+    document["learner"]["feature_names"] = list(written)
+
+
+def _rescale(document: Document, offset: float, factor: float) -> None:
     parameters = document["learner"]["learner_model_param"]
     (start,) = np.array(orjson.loads(parameters["base_score"]), ndmin=1)
-    parameters["base_score"] = str([float(target.offset + start * target.scale)])
+    parameters["base_score"] = str([float(offset + start * factor)])
     for tree in trees_of(document):
-        set_leaves(tree, np.array(tree["split_conditions"]) * target.scale)
+        set_leaves(tree, np.array(tree["split_conditions"]) * factor)

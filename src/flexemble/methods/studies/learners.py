@@ -23,6 +23,10 @@ class ExactSupportVectors(SupportVectors):
         return EstimatorFit(params, rows, resources, support_vector_machine(params, rows))
 
 
+class PublishedForest(Forest):
+    least_leaf_rows = 1
+
+
 class NestedForests(Family):
     """Many forests for the price of one, where all are tried on the same folds.
 
@@ -64,7 +68,7 @@ class _NestedForestFit(Fit):
     def _all_outputs(self, rows: Rows) -> dict[tuple[int, int], np.ndarray]:
         """By size and depth."""
         params = {**self.params, "n_estimators": max(self._sizes), "max_depth": max(self._depths)}
-        largest = Forest().new_fit(params, self.rows, self.resources)
+        largest = PublishedForest().new_fit(params, self.rows, self.resources)
         largest.grow(1)
         matrix = largest.view.transform(rows)
         columns = class_columns(largest.estimator, rows.classes) if rows.classes else np.eye(1)
