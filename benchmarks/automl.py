@@ -177,7 +177,7 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
     parser.add_argument("--noisy", dest="tables", action="store_const", const=NOISY)
-    parser.add_argument("--results", type=os.path.abspath, default="automl.jsonl")
+    parser.add_argument("--results", type=os.path.abspath, default=Results.beside(__file__))
     arguments = parser.parse_args()
     results, budget = Results(arguments.results), arguments.budget
     for name in arguments.run:

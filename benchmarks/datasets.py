@@ -78,6 +78,11 @@ class Results:
         lines = self.path.read_text().splitlines() if self.path.exists() else []
         self.rows = [json.loads(line) for line in lines]
 
+    @staticmethod
+    def beside(script):
+        """Where a script's published results are kept."""
+        return Path(script).resolve().parent / "results" / f"{Path(script).stem}.jsonl"
+
     def measure(self, run, **key):
         """Record `run()` under this key, unless it is there already."""
         for row in self.rows:

@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--trees", nargs="+", type=int, default=[5, 10, 25])
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
     parser.add_argument("--run", nargs="*", choices=RUNS, default=list(RUNS[:2]))
-    parser.add_argument("--results", default="half_trees.jsonl")
+    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results, seconds = Results(arguments.results), arguments.seconds
     for seed, name, trees in product(arguments.seeds, arguments.tables, arguments.trees):

@@ -47,7 +47,7 @@ def main():
     parser.add_argument("--run", choices=CONTENDERS, default="flexemble")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--budget", type=int, default=120)
-    parser.add_argument("--results", type=os.path.abspath, default="large_table.jsonl")
+    parser.add_argument("--results", type=os.path.abspath, default=Results.beside(__file__))
     arguments = parser.parse_args()
     name, rows, budget = arguments.run, arguments.rows, arguments.budget
     results = Results(arguments.results)

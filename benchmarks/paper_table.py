@@ -113,7 +113,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--budget", type=float, default=8)
-    parser.add_argument("--results", default="paper_table.jsonl")
+    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     with closing(start_workers(Options.parse(target="any"))) as workers:

@@ -66,7 +66,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("--budget", type=float, default=8, help="Seconds to search for members.")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
-    parser.add_argument("--results", default="refit.jsonl")
+    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     with closing(start_workers(Options.parse(target="any"))) as workers:

@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", default=["concrete", "housing"])
     parser.add_argument("--peers", nargs="+", choices=SHARES, default=list(SHARES))
-    parser.add_argument("--results", default="search_speed.jsonl")
+    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results, cap = Results(arguments.results), arguments.cap
     for seed, name, peer in product(arguments.seeds, arguments.tables, arguments.peers):

@@ -59,7 +59,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--tables", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
-    parser.add_argument("--results", default="thesis_table.jsonl")
+    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     for name in arguments.tables:

@@ -17,9 +17,11 @@ from .options import Options
 from .options.config import override, read_config
 from .problem.loading import load_for_metric
 from .problem.metrics import find_metric
-from .reporting.findings import Findings, importance_seconds
+from .reporting.findings import Findings
 from .reporting.report import render_report
 from .reporting.result import Result, lookalike_notes
+from .search import costs
+from .search.budget import importance_seconds
 from .selection.records import Outcome
 from .tables import TrainingTable, load_test_table, summarise
 from .tables.streams import unpacked_name
@@ -40,11 +42,6 @@ if TYPE_CHECKING:
     from .tracking.runs import MlflowClient, Run
 
 __all__ = ["Result", "train"]
-
-# What follows the search, for the time budget. All are typical figures for a default ensemble.
-_LOGGING_SECONDS, _REMOTE_SECONDS, _CHAMPION_SECONDS, _ROW_SECONDS = 0.7, 1.0, 0.2, 5e-5
-_RECOGNISING_SECONDS = 1e-6  # To look one row up among the champion's.
-_BULK_SPEED_UP = 8  # Of a row among many, over a row alone.
 
 
 def train(data: Any, target: str | None = None, **options: Any) -> Result:
@@ -134,6 +131,7 @@ class _Training:
             model=best.model,
             leaderboard=findings.leaderboard,
             candidate=best.name,
+            winning_rule=outcome.winning_rule,
             metric=outcome.metric.name,
             score=float(best.score),
             standard_error=float(best.standard_error),
@@ -199,15 +197,18 @@ class _Training:
 
         options = self.options
         tested = 0 if self.test is None else len(self.test.y)
-        seconds = _LOGGING_SECONDS + (_REMOTE_SECONDS if server_address() else 0)
-        seconds += importance_seconds(options.seconds or 0) + tested * _ROW_SECONDS
+        seconds = costs.logging_seconds(tested, is_remote=server_address() is not None)
+        seconds += importance_seconds(options.seconds or 0)
         if options.registers and options.promote and (tags := champion_tags(client, self.name)):
-            # Both models predict the test rows; or the champion, the held-out rows new to it.
-            new_rows = 0 if tags.get(keys.DATA) == self.table.fingerprint else len(self.table.y)
-            predicted = 2 * min(tested, MOST_ROWS) or min(new_rows, MOST_ROWS)
-            row_seconds = float(tags.get(keys.LATENCY_MS, 0)) / 1000 / _BULK_SPEED_UP
-            seconds += _CHAMPION_SECONDS + predicted * row_seconds
-            seconds += (len(self.table.y) + tested) * _RECOGNISING_SECONDS
+            rows = len(self.table.y)
+            if tested:  # Both models predict the test rows.
+                predicted = 2 * min(tested, MOST_ROWS)
+            else:  # The champion predicts the held-out rows that are new to it.
+                predicted = (
+                    0 if tags.get(keys.DATA) == self.table.fingerprint else min(rows, MOST_ROWS)
+                )
+            latency = float(tags.get(keys.LATENCY_MS, 0))
+            seconds += costs.promotion_seconds(rows + tested, predicted, latency)
         return seconds
 
     def _save(self, work: WorkFolder, outcome: Outcome) -> tuple[Findings, Challenger]:
@@ -221,11 +222,7 @@ class _Training:
         save_evidence(work.artifacts / keys.EVIDENCE, terms, known)
 
         findings = Findings.of(outcome, table, self.test)
-        lead = (best.score - outcome.baseline_score) * (
-            1 if outcome.metric.higher_is_better else -1
-        )
-        if lead <= best.standard_error:
-            self._note("No candidate is clearly better than a guess that ignores every column.")
+        self._note(*outcome.notes)
         report = render_report(self.name, table, outcome, findings)
         (work.artifacts / keys.REPORT).write_text(report, encoding="utf-8")
         (work.artifacts / "schema.json").write_text(json.dumps(table.schema.to_dict(), indent=1))

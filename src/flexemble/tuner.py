@@ -15,19 +15,20 @@ from .learners.families import built_in_families
 from .learners.family import Family, Workload
 from .learners.fit import Params
 from .methods.booster import flexible_booster, given_schedule
-from .methods.booster_space import PUBLISHED_METHODS, booster_space
+from .methods.booster_space import booster_space
 from .methods.default import ensemble_and_comparisons, ensemble_only
 from .methods.method import Method
 from .methods.paper import paper_method
 from .methods.paper_learners import PAPER_FAMILIES
 from .methods.thesis import thesis_method
 from .options import SearchOptions
-from .problem.metrics import find_metric
+from .options.search import PAPER_METHODS, THESIS_METHODS
+from .problem.metrics import Metric, find_metric
 from .problem.validation import Validation, table_rows, validate
 from .search.budget import Budget
+from .search.capabilities import require_device, unusable_families
 from .search.clock import Stopwatch
 from .search.costs import Shape
-from .search.device import require_device
 from .search.history import History
 from .search.journal import FORMAT_VERSION, Journal
 from .search.loop import Search
@@ -36,7 +37,7 @@ from .search.progress import Progress
 from .search.trial import Trial
 from .selection.leaderboard import Leaderboard
 from .selection.limits import empty_model, member_limit
-from .selection.records import Outcome, TrialRecord
+from .selection.records import Candidate, Outcome, TrialRecord
 from .selection.winner import rank
 from .tables import TrainingTable
 
@@ -77,6 +78,7 @@ class Tuner:
             seconds=options.seconds,
             trials=options.trials,
             workers=self._workers.count,
+            rows=len(table.y),
             shares_cores=not options.scheduler,
             trial_timeout=options.trial_timeout,
             stopwatch=self._stopwatch,
@@ -84,7 +86,7 @@ class Tuner:
         self._validation, self._workload = self._plan(table, self._budget)
         booster_space(options, self._workload.rows)
         if options.device != "cpu":
-            require_device(self._workers, options.device, self._validation.problem)
+            require_device(self._workers, options.device)
         self._checked = table
 
     def fit(
@@ -113,6 +115,8 @@ class Tuner:
         problem = validation.problem
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
         empty = empty_model(table)
+        unusable = unusable_families(self._workers, built_in_families().values())
+        families = {name: each for name, each in self._families.items() if name not in unusable}
 
         with Progress(problem, budget, show=not self._standalone) as progress:
 
@@ -123,25 +127,39 @@ class Tuner:
             search = Search(
                 problem=problem,
                 workers=self._workers,
-                families=self._families,
+                families=families,
                 budget=budget,
                 limit=member_limit(limit, empty),
                 history=History(earlier, log, report),
             )
             searched = _method(options, schedule)(search, options, workload)
             progress.finishing()
-            candidates = Leaderboard(searched.search, empty, limit).build(searched.specs)
+            leaderboard = Leaderboard(searched.search, empty, limit)
+            candidates = leaderboard.build(searched.specs)
 
-        wanted = None if options.method == "auto" else options.method
+        is_asked_for = candidates[0].name == options.method
+        ranking = rank(candidates, problem, limit, is_asked_for)
+        baseline = problem.score(problem.baseline_loss)
         trials = sorted(search.history.trials(), key=lambda trial: trial.number)
+        notes = [f"Went on without {name}. {why}" for name, why in unusable.items()]
+        notes += leaderboard.notes
+        if budget.was_too_short(trials) and not (schedule or searched.search.interrupted):
+            notes.append(
+                "The time budget was too short for this table on this machine: few trials could "
+                "finish. A longer one should give a better model."
+            )
+        if not _beats_guessing(ranking.candidates[0], baseline, problem.metric):
+            notes.append("No candidate is clearly better than a guess that ignores every column.")
         return Outcome(
-            candidates=tuple(rank(candidates, problem.metric, limit, wanted)),
+            candidates=ranking.candidates,
             trials=tuple(TrialRecord.of(trial, problem) for trial in trials),
             metric=problem.metric,
-            baseline_score=problem.score(problem.baseline_loss),
+            baseline_score=baseline,
             scored_rows=problem.scored_positions,
             validation=validation.description,
             interrupted=searched.search.interrupted,
+            winning_rule=ranking.rule,
+            notes=tuple(notes),
         )
 
     def _find_families(self, table: TrainingTable) -> dict[str, Family]:
@@ -169,13 +187,17 @@ class Tuner:
 def _method(options: SearchOptions, schedule: Params | None) -> Method:
     if schedule:
         return partial(given_schedule, schedule)
-    if options.method in PUBLISHED_METHODS:
+    if options.method in THESIS_METHODS:
         return thesis_method
     if options.wants_booster:
         return flexible_booster
-    if options.method in ("cowe", "cowe-ith"):
+    if options.method in PAPER_METHODS:
         return paper_method
     return ensemble_only if options.method == "ensemble" else ensemble_and_comparisons
+
+
+def _beats_guessing(winner: Candidate, baseline_score: float, metric: Metric) -> bool:
+    return metric.as_loss(baseline_score) - metric.as_loss(winner.score) > winner.standard_error
 
 
 def _resumed(budget: Budget, journal: Journal, earlier: list[Trial]) -> Budget:

@@ -7,7 +7,7 @@ from flexemble import UserError
 
 def test_pure_noise_is_not_credited_with_skill(fit_table):
     scores = []
-    for seed in range(4):
+    for seed in range(10):
         frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 6)), columns=[*"abcdey"])
         scores.append(fit_table(frame, metric="r2", trials=8).best.score)
     assert np.mean(scores) < 0.005

@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import closing
 
 import distributed
@@ -39,3 +40,12 @@ def test_a_killed_worker_costs_no_result(cluster, make_problem, tmp_path):
 def test_a_bad_address_is_refused():
     with pytest.raises(UserError, match="No Dask scheduler answers"):
         DaskWorkers("nonsense://127.0.0.1:1")
+
+
+def test_time_in_the_queue_behind_an_overrun_is_not_held_against_a_job(cluster, make_problem):
+    with closing(DaskWorkers(cluster.scheduler_address)) as workers:
+        workers.share(make_problem())
+        overruns = [workers.submit(lambda _: time.sleep(3), 0.2) for _ in range(2)]
+        healthy = [workers.submit(lambda problem: len(problem.rows), 1.5) for _ in range(4)]
+        assert [job.result() for job in healthy] == [300] * 4
+        assert all("given up" in str(job.exception()) for job in overruns)

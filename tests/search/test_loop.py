@@ -18,9 +18,10 @@ from flexemble.search.clock import Stopwatch
 from flexemble.search.history import History
 from flexemble.search.journal import Journal
 from flexemble.search.loop import Search
+from flexemble.search.processes import ProcessWorkers
 from flexemble.search.samplers import Cma, RandomSampler, Tpe
 from flexemble.search.strategies import Listed, Sampling
-from flexemble.search.workers import InlineWorker, ProcessWorkers
+from flexemble.search.workers import InlineWorker
 
 SPACE = {"learning_rate": Range(0.05, 1), "max_depth": Range(1, 6, integer=True)}
 
@@ -36,9 +37,9 @@ def inline_search(problem, **settings):
 
 def test_hangs_crashes_and_errors_cost_only_their_own_trials(make_problem):
     families = {
-        "hangs": SimpleNamespace(start=lambda *_: time.sleep(600)),
-        "crashes": SimpleNamespace(start=lambda *_: os.abort()),
-        "raises": SimpleNamespace(start=lambda *_: 1 / 0),
+        "hangs": SimpleNamespace(uses_gpu=False, start=lambda *_: time.sleep(600)),
+        "crashes": SimpleNamespace(uses_gpu=False, start=lambda *_: os.abort()),
+        "raises": SimpleNamespace(uses_gpu=False, start=lambda *_: 1 / 0),
         "prior": built_in_families()["prior"],
     }
     problem, before = make_problem(), set(psutil.Process().children())
@@ -54,7 +55,7 @@ def test_hangs_crashes_and_errors_cost_only_their_own_trials(make_problem):
 
 def test_workers_die_with_a_killed_driver_and_take_the_shared_rows_with_them(tmp_path):
     script = (
-        "import time; from flexemble.search.workers import ProcessWorkers\n"
+        "import time; from flexemble.search.processes import ProcessWorkers\n"
         "workers = ProcessWorkers(2); workers.share('rows')\n"
         "workers.submit(lambda _: time.sleep(600), 600); print(flush=True); time.sleep(600)"
     )

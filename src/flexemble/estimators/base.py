@@ -9,20 +9,40 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from ..errors import UserError
 from ..learners.fit import Params
-from ..options import SearchOptions
+from ..options import SearchOptions, TableOptions
+from ..problem.loading import with_rarer_positive
 from ..tuner import Tuner
 from .table import training_table
 
+POSITIVE = ("positive", None, TableOptions.model_fields["positive"].description or "")
+SHARED_ATTRIBUTES = """
+Attributes
+----------
+model_ : flexemble.Model
+leaderboard_ : DataFrame
+score_, standard_error_ : float
+    The metric on new rows, as estimated from the folds."""
+
 
 class SelfTuning(BaseEstimator):
+    methods: tuple[str, ...]
+    method: str
     random_state: Any
     n_jobs: int | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search, then fit the winner on every row. A data frame may hold text, dates and gaps.
+        """Search, then fit the winner on every row.
 
-        Rows that share a value of `groups` stay in one fold.
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, columns)
+            A data frame may hold text, dates and gaps.
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            Rows that share a value stay in one fold.
         """
         classifying = is_classifier(self)
         y = validate_data(self, y=y, y_numeric=not classifying)
@@ -32,23 +52,30 @@ class SelfTuning(BaseEstimator):
         if classifying:
             check_classification_targets(y)
             self.classes_, y = np.unique(y, return_inverse=True)
-        table = training_table(frame, y, weights, groups, getattr(self, "classes_", None))
-        with Tuner(self._options(), standalone=True) as tuner:
+        options = self._options()
+        positive = getattr(self, "positive", None)
+        table = training_table(frame, y, weights, groups, getattr(self, "classes_", None), positive)
+        if positive is None:
+            table = with_rarer_positive(table, options.metric)
+        with Tuner(options, standalone=True) as tuner:
             outcome = tuner.fit(table, schedule=self._schedule())
-        self._best = outcome.best
-        self.model_, self.leaderboard_ = outcome.best.model, outcome.leaderboard
-        self.score_, self.standard_error_ = outcome.best.score, outcome.best.standard_error
+        self._winner = outcome.best
+        self.model_ = outcome.best.model
+        self.leaderboard_ = outcome.leaderboard
+        self.score_ = outcome.best.score
+        self.standard_error_ = outcome.best.standard_error
         return self
 
     def _options(self) -> SearchOptions:
-        keywords = self.get_params(deep=False)
-        seed = keywords.pop("random_state")
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31)
-        jobs = keywords.pop("n_jobs")
-        keywords.pop("schedule", None)
-        keywords.setdefault("method", "ensemble")
-        return SearchOptions.parse(**keywords, seed=seed, jobs=None if jobs == -1 else jobs)
+        if self.method not in self.methods:
+            raise UserError(f"The method must be one of {', '.join(self.methods)}.")
+        parameters = self.get_params(deep=False)
+        keywords = {name: parameters.get(name) for name in SearchOptions.model_fields}
+        keywords["jobs"] = None if self.n_jobs == -1 else self.n_jobs
+        keywords["seed"] = self.random_state
+        if not isinstance(self.random_state, int | np.integer):
+            keywords["seed"] = check_random_state(self.random_state).randint(2**31)
+        return SearchOptions.parse(**keywords)
 
     def _schedule(self) -> Params | None:
         return None

@@ -4,73 +4,40 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..errors import UserError
 from ..learners.boosting.schedule import parse_schedule
 from ..learners.fit import Params
-from .base import Classifier, Regressor, SelfTuning
+from ..options.search import BOOSTER_METHODS
+from .base import POSITIVE, SHARED_ATTRIBUTES, Classifier, Regressor, SelfTuning
+from .parameters import constructor, docstring, parameters_for
 
 if TYPE_CHECKING:
     import xgboost
 
+_SCHEDULE = (
+    "schedule",
+    None,
+    "A data frame, list of dicts or dict of values per tree, to fit instead of searching.",
+)
+_PARAMETERS = [*parameters_for(BOOSTER_METHODS), _SCHEDULE]
+_DESCRIPTION = f"""{SHARED_ATTRIBUTES}
+schedule_ : DataFrame
+    Each tree's parameters.
+booster_ : xgboost.Booster
+
+Examples
+--------
+>>> tuned = {{name}}(max_trees=10, time_budget=10).fit(X, y)
+>>> by_hand = {{name}}(schedule={{{{"learning_rate": [0.3, 0.5, 0.9]}}}}).fit(X, y)
+"""
+
 
 class _FlexibleBooster(SelfTuning):
-    """One XGBoost model with hyperparameters per tree.
-
-    The parameters are the options of `flexemble.train` of the same names, and:
-
-    schedule : data frame, list of dicts or dict, optional
-        Fit these values per tree instead of searching, as in `{"learning_rate": [0.3, 0.5, 0.9]}`.
-    n_jobs : int, optional
-        Cores to use, all by default. With one, no process is started.
-    random_state : int or RandomState, default 0
-
-    After `fit`: `schedule_`, `booster_`, `model_`, `leaderboard_`, `score_` and `standard_error_`.
-    """
-
-    def __init__(
-        self,
-        max_trees: int | None = None,
-        *,
-        max_depth: int | None = None,
-        method: str = "flexible",
-        schedule: Any = None,
-        time_budget: float | None = None,
-        trials: int | None = None,
-        metric: str | None = None,
-        folds: int | None = None,
-        sampler: str = "tpe",
-        scenario: int | None = None,
-        ranges: dict[str, tuple[float, float]] | None = None,
-        rounding: float | None = None,
-        tree_groups: int | None = None,
-        max_size: int | None = None,
-        max_latency_ms: float | None = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_trees = max_trees
-        self.max_depth = max_depth
-        self.method = method
-        self.schedule = schedule
-        self.time_budget = time_budget
-        self.trials = trials
-        self.metric = metric
-        self.folds = folds
-        self.sampler = sampler
-        self.scenario = scenario
-        self.ranges = ranges
-        self.rounding = rounding
-        self.tree_groups = tree_groups
-        self.max_size = max_size
-        self.max_latency_ms = max_latency_ms
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    methods = BOOSTER_METHODS
+    schedule: Any
+    max_trees: int | None
+    max_depth: int | None
 
     def _schedule(self) -> Params | None:
-        if self.method not in ("flexible", "traditional", "holistic", "incremental"):
-            raise UserError("The method must be flexible, traditional, holistic or incremental.")
         if self.schedule is None:
             return None
         return parse_schedule(self.schedule, self.max_trees, self.max_depth)
@@ -78,7 +45,7 @@ class _FlexibleBooster(SelfTuning):
     @property
     def schedule_(self) -> pd.DataFrame:
         """Each tree's parameters, a row per tree."""
-        return self._best.schedule
+        return self._winner.schedule
 
     @property
     def booster_(self) -> "xgboost.Booster":
@@ -92,8 +59,18 @@ class _FlexibleBooster(SelfTuning):
 
 
 class FlexibleBoosterRegressor(Regressor, _FlexibleBooster):
-    __doc__ = _FlexibleBooster.__doc__
+    __init__ = constructor(_PARAMETERS, positional="max_trees")
+    __doc__ = docstring(
+        "One XGBoost regressor with hyperparameters per tree, which tunes itself in `fit`.",
+        _PARAMETERS,
+        _DESCRIPTION.format(name="FlexibleBoosterRegressor"),
+    )
 
 
 class FlexibleBoosterClassifier(Classifier, _FlexibleBooster):
-    __doc__ = _FlexibleBooster.__doc__
+    __init__ = constructor([*_PARAMETERS, POSITIVE], positional="max_trees")
+    __doc__ = docstring(
+        "One XGBoost classifier with hyperparameters per tree, which tunes itself in `fit`.",
+        [*_PARAMETERS, POSITIVE],
+        _DESCRIPTION.format(name="FlexibleBoosterClassifier"),
+    )

@@ -10,10 +10,16 @@ from ..errors import UserError
 from ..problem.folds import repeats_by_nature
 from ..runtime.encoding import Encoder, Target
 from ..tables import TrainingTable, describe_target, infer_schema
+from ..tables.hashing import hash_untyped_rows
 
 
 def training_table(
-    frame: pd.DataFrame, y: np.ndarray, weights: np.ndarray, groups: Any, classes: np.ndarray | None
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    weights: np.ndarray,
+    groups: Any,
+    classes: np.ndarray | None,
+    positive: Any,
 ) -> TrainingTable:
     """Copies of a row become one heavier row, and rows are put in an order of their own.
 
@@ -21,16 +27,20 @@ def training_table(
     """
     if not (weights > 0).any():
         raise UserError("Every sample weight is zero. At least one must be above zero.")
-    frame, y = frame[weights > 0], y[weights > 0]
-    groups = None if groups is None else pd.factorize(np.asarray(groups))[0][weights > 0]
-    weights = weights[weights > 0]
-    labelled = pd.DataFrame({"row": pd.util.hash_pandas_object(frame, index=False).to_numpy()})
-    hashes = pd.util.hash_pandas_object(labelled.assign(y=y.astype(float)), index=False).to_numpy()
+    used = weights > 0
+    frame = frame[used]
+    y = y[used]
+    weights = weights[used]
+    if groups is not None:
+        groups = pd.factorize(np.asarray(groups))[0][used]
+    hashes = hash_untyped_rows(frame, y)
     keys = hashes if groups is None else hashes + groups.astype(np.uint64)
     _, kept, copies = np.unique(keys, return_index=True, return_inverse=True)
     if repeats_by_nature(len(kept), len(y)):
         kept = copies = np.arange(len(y))
-    frame, y, weights = frame.iloc[kept], y[kept], np.bincount(copies, weights)
+    frame = frame.iloc[kept]
+    y = y[kept]
+    weights = np.bincount(copies, weights)
 
     if classes is None:
         target, y = _values(y.astype(float))
@@ -38,6 +48,11 @@ def training_table(
         raise UserError("y has only one class among the rows that have weight. Two are needed.")
     else:
         target = Target("y", tuple(classes.tolist()))
+        if positive is not None:
+            target = replace(
+                target,
+                positive=describe_target(classes, "y", "classification", positive)[0].positive,
+            )
     schema = infer_schema(frame, keep_all=True)
     table = TrainingTable(schema, target, Encoder(schema).encode(frame), y, weights)
     return replace(table, row_hashes=hashes[kept], groups=None if groups is None else groups[kept])

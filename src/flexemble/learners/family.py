@@ -94,6 +94,14 @@ class Family(ABC):
         """For a booster, each hyperparameter's value for every tree."""
         return None
 
+    def obstacle(self) -> str | None:
+        """Why this process cannot train the family, and the cure. It runs in a worker."""
+        return None
+
+    @property
+    def uses_gpu(self) -> bool:
+        return False
+
     def on_device(self, device: str) -> "Family":
         return self
 

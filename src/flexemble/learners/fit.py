@@ -44,6 +44,11 @@ class Fit(ABC):
         """Whether the folds find its number of rounds."""
         return len(self.checkpoints) > 1
 
+    @property
+    def sound_rounds(self) -> int:
+        """With fewer rounds, a booster has not even reached the target's main effects."""
+        return 0
+
     @abstractmethod
     def grow(self, rounds: int) -> None:
         """Train until there are this many rounds in all."""
@@ -63,6 +68,11 @@ class Fit(ABC):
     def unsaved(self) -> Predictor | None:
         """The fitted object itself, for a learner that is to be used without being saved."""
         return None
+
+
+def rounds_to_converge(learning_rate: float) -> int:
+    """Each round closes this share of the gap, so after these, e⁻³ of it is left."""
+    return int(np.ceil(3 / learning_rate))
 
 
 def geometric_checkpoints(first: int, last: int, ratio: float = CHECKPOINT_RATIO) -> list[int]:

@@ -71,6 +71,10 @@ class RootFit(Fit):
         self.checkpoint_ratio = self._inner.checkpoint_ratio
         self.patience = self._inner.patience
 
+    @property
+    def sound_rounds(self) -> int:
+        return self._inner.sound_rounds
+
     def grow(self, rounds: int) -> None:
         self._inner.grow(rounds)
 

@@ -8,9 +8,9 @@ from ..learners.boosting.schedule import PER_TREE, check_values
 from ..learners.fit import Params
 from ..learners.space import Range
 from ..options import SearchOptions
+from ..options.search import THESIS_METHODS
 from ..problem.rows import Rows
 
-PUBLISHED_METHODS = ("traditional", "holistic", "incremental")
 THESIS_TREES = 5
 USUAL_TREES = 100  # XGBoost's own defaults.
 USUAL_DEPTH = 6
@@ -47,7 +47,7 @@ class BoosterSpace:
 
 def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
     """Refuses ranges that XGBoost would not honour."""
-    as_published = options.method in PUBLISHED_METHODS
+    as_published = options.method in THESIS_METHODS
     trees = options.max_trees or (THESIS_TREES if as_published else USUAL_TREES)
     if options.max_depth:
         depth = options.max_depth

@@ -38,13 +38,17 @@ class MemberSearch:
         }
         self._best_of_family: dict[str, Trial] = {}
         self._tried: set[str] = set()
+        self._pooled: list[int] = []
         self._ensemble: Choice | None = None
 
     @property
     def ensemble(self) -> Choice | None:
         """What the trials so far would make."""
         trials = self._search.history.complete()
-        if trials and not (self._ensemble and len(self._ensemble.pool.trials) == len(trials)):
+        # Their count would not do: once predictions fill their memory, one leaves as one comes.
+        numbers = [trial.number for trial in trials]
+        if numbers != self._pooled:
+            self._pooled = numbers
             pool = Pool(self._search.problem, trials, limit=self._search.limit)
             self._ensemble = Choice(ENSEMBLE, pool)
         return self._ensemble

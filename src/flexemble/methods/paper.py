@@ -56,7 +56,9 @@ _FIXED: dict[str, Params] = {
 
 def paper_method(search: Search, options: SearchOptions, workload: Workload) -> Searched:
     trials = options.trials or CONFIGURATIONS * len(MIXED)
-    search.run(STAGE, PaperSearch(options.sampler, options.seed, trials, options.max_depth))
+    search.run(
+        STAGE, PaperSearch(options.sampler or "tpe", options.seed, trials, options.max_depth)
+    )
     return Searched(search, sorted(PAPER_BLENDS, key=lambda spec: spec.name != options.method))
 
 

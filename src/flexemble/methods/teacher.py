@@ -66,7 +66,7 @@ def _scored_members(problem: Problem, seconds: float) -> list[_Member]:
     members: list[_Member] = []
     for family in (families[name] for name in TEACHERS):
         ranked = family.first_configurations(Workload(problem.rows, RATE_MULTIPLIER))
-        if not ranked or (members and deadline.has_passed()):
+        if not ranked or family.obstacle() or (members and deadline.has_passed()):
             continue
         params = ranked[min(ranked)]
         scores = cross_validate(problem, family, params, Grant(MEMBER_SHARE * seconds))

@@ -23,9 +23,10 @@ USUAL_GROUPS = 8
 
 def thesis_method(search: Search, options: SearchOptions, workload: Workload) -> Searched:
     space = booster_space(options, search.problem.rows)
+    sampler = options.sampler or "tpe"
     rng = np.random.default_rng(options.seed)
     score_untuned(search, space)
-    traditional = grouped_search(space, options.sampler, rng, groups=1)
+    traditional = grouped_search(space, sampler, rng, groups=1)
     if options.method == "traditional":
         run_stage(search, "traditional", traditional)
         return Searched(search, COMPARISONS)
@@ -34,9 +35,9 @@ def thesis_method(search: Search, options: SearchOptions, workload: Workload) ->
     if options.method == "holistic":
         stage = "holistic"
         groups = _group_count(space, options.tree_groups)
-        run_stage(search, stage, grouped_search(space, options.sampler, rng, groups))
+        run_stage(search, stage, grouped_search(space, sampler, rng, groups))
     else:
-        stage = search_incrementally(search, space, options.sampler, rng)
+        stage = search_incrementally(search, space, sampler, rng)
     return Searched(search, [CandidateSpec(options.method, of_stage(stage)), *COMPARISONS])
 
 

@@ -11,6 +11,19 @@ Method = Literal[
     "auto", "flexible", "ensemble", "traditional", "holistic", "incremental", "cowe", "cowe-ith"
 ]
 DEFAULT_TIME_BUDGET = 60.0
+THESIS_METHODS = ("traditional", "holistic", "incremental")
+PAPER_METHODS = ("cowe", "cowe-ith")
+BOOSTER_METHODS = ("flexible", *THESIS_METHODS)
+# An option that is not listed here serves every search.
+SEARCHES_THAT_USE = {
+    "sampler": (*THESIS_METHODS, *PAPER_METHODS),
+    "scenario": BOOSTER_METHODS,
+    "ranges": BOOSTER_METHODS,
+    "rounding": THESIS_METHODS,
+    "tree_groups": ("holistic",),
+    "without": ("flexible",),
+    "members": ("ensemble",),
+}
 
 
 @dataclass(frozen=True)
@@ -50,8 +63,8 @@ class SearchOptions(OptionGroup):
     max_latency_ms: float | None = Field(
         None, gt=0, description="The slowest one-row prediction, encoding included."
     )
-    sampler: Literal["tpe", "random", "grid"] = Field(
-        "tpe", description="How a published method draws trials; grid is for cowe and cowe-ith."
+    sampler: Literal["tpe", "random", "grid"] | None = Field(
+        None, description="How a published method draws trials. Default: tpe."
     )
     scenario: int | None = Field(
         None, ge=1, le=4, description="Which of the thesis's parameter sets a booster tunes."
@@ -68,7 +81,7 @@ class SearchOptions(OptionGroup):
         None, ge=1, description="Holistic search: groups of trees that share a configuration."
     )
     without: list[Literal["ramps", "refit", "regrow", "resplit", "teacher"]] = Field(
-        [], description="A lever that our own booster search must not use. Repeatable."
+        [], description="A refinement that our own booster search must not use. Repeatable."
     )
     members: list[InstanceOf[CustomMember]] = Field(
         [], exclude=True, description="Your own ensemble members (Python only)."
@@ -81,25 +94,28 @@ class SearchOptions(OptionGroup):
     def _check_search(self) -> Self:
         if self.time_budget and self.trials:
             raise ValueError("Give time_budget or trials, not both.")
-        blends = self.method in ("ensemble", "cowe", "cowe-ith")
-        if self.max_trees and blends:
+        if self.max_trees and self.method in ("ensemble", "cowe", "cowe-ith"):
             raise ValueError(f"max_trees asks for one booster, but {self.method} blends several.")
+        for name, searches in SEARCHES_THAT_USE.items():
+            if getattr(self, name) and self.search not in searches:
+                raise ValueError(
+                    f"{name} has no effect on the {self.search} search. "
+                    f"It is for the methods {', '.join(searches)}."
+                )
         if self.sampler == "grid" and not self.method.startswith("cowe"):
             raise ValueError("The grid sampler is for the methods cowe and cowe-ith.")
-        if (self.scenario or self.ranges or self.without) and not self.wants_booster:
-            raise ValueError("scenario, ranges and without are for a booster: add max_trees.")
-        if self.members and (self.wants_booster or self.method.startswith("cowe")):
-            raise ValueError("Your own members join the methods auto and ensemble only.")
-        if self.rounding and self.method not in ("traditional", "holistic", "incremental"):
-            raise ValueError("rounding is for the methods traditional, holistic and incremental.")
-        if self.tree_groups and self.method != "holistic":
-            raise ValueError("tree_groups is for the method holistic.")
         return self
 
     @property
+    def search(self) -> str:
+        """The method, with `auto` settled."""
+        if self.method != "auto":
+            return self.method
+        return "flexible" if self.max_trees else "ensemble"
+
+    @property
     def wants_booster(self) -> bool:
-        boosters = ("flexible", "traditional", "holistic", "incremental")
-        return self.max_trees is not None or self.method in boosters
+        return self.search in BOOSTER_METHODS
 
     @property
     def seconds(self) -> float | None:

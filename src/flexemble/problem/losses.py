@@ -80,7 +80,7 @@ class Loss(ABC):
         return 1.0
 
     def penalty_scale(
-        self, gram: np.ndarray, blended: np.ndarray, row_weights: np.ndarray
+        self, y: np.ndarray, blended: np.ndarray, row_weights: np.ndarray, gram: np.ndarray
     ) -> float:
         """The size of the loss in `gram`'s units, so that a penalty can be a share of it."""
         return float(gram.diagonal().min())
@@ -134,6 +134,12 @@ class AbsoluteError(Loss):
         errors = np.abs(blended - y)
         return y, 1 / np.maximum(errors, 1e-3 * errors.mean() + 1e-300)
 
+    def penalty_scale(
+        self, y: np.ndarray, blended: np.ndarray, row_weights: np.ndarray, gram: np.ndarray
+    ) -> float:
+        # The diagonal leaps whenever a row is fitted exactly, and the weights would never settle.
+        return float(row_weights @ np.abs(blended - y))
+
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
@@ -184,7 +190,7 @@ class LogLoss(Loss):
         return min(1.0, 0.66 / max(steepest_fall, 1e-12))
 
     def penalty_scale(
-        self, gram: np.ndarray, blended: np.ndarray, row_weights: np.ndarray
+        self, y: np.ndarray, blended: np.ndarray, row_weights: np.ndarray, gram: np.ndarray
     ) -> float:
         return float(-2 * row_weights @ np.log(blended))
 

@@ -65,23 +65,52 @@ class Metric:
         """The figure users know, from a loss on a target that was divided by `scale`."""
         return 1 - loss if self.higher_is_better else loss * scale**self.units
 
+    def as_loss(self, score: float) -> float:
+        """A figure that users know, turned so that lower is better."""
+        return 1 - score if self.higher_is_better else score
+
     def best_threshold(
         self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray
     ) -> float | None:
         """The best cut on the positive class's probability, where the metric has one to tune."""
         if not self.has_threshold:
             return None
-        levels, positives, negatives = _ranked(y, outputs, weights[None], self.positive)
-        # At each cut, the weight of the positive rows above it, and of the negative ones.
-        hits = positives[0].cumsum()
-        alarms = negatives[0].cumsum()
-        right = np.column_stack([alarms[-1] - alarms, hits])
-        actual = np.array([[alarms[-1], hits[-1]]])
-        chosen = np.column_stack([actual.sum() - hits - alarms, hits + alarms])
-        losses = self.formula(right, actual, chosen, 1)
-        cuts = (levels + np.append(levels[1:], 0)) / 2
+        cuts, (losses,) = self._losses_by_cut(y, outputs, weights[None])
         best = np.flatnonzero(losses <= losses.min() + 1e-12)
         return float(cuts[best[np.abs(cuts[best] - 0.5).argmin()]])
+
+    def tuned_losses(
+        self, y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray
+    ) -> np.ndarray:
+        """As `losses`, each at its weighting's best threshold.
+
+        At 0.5, a model that ranks a rare class perfectly may never choose it.
+        """
+        if not self.has_threshold:
+            return self.losses(y, outputs, weightings)
+        return self._losses_by_cut(y, outputs, weightings)[1].min(axis=1)
+
+    def _losses_by_cut(
+        self, y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The cuts between distinct probabilities, and the (weightings, cuts) losses at them."""
+        levels, positives, negatives = _ranked(y, outputs, weightings, self.positive)
+        # At each cut, the weight of the positive rows above it, and of the negative ones.
+        hits = positives.cumsum(axis=1)
+        alarms = negatives.cumsum(axis=1)
+        all_positives = np.broadcast_to(hits[:, -1:], hits.shape)
+        all_negatives = np.broadcast_to(alarms[:, -1:], hits.shape)
+
+        def by_class(negative: np.ndarray, positive: np.ndarray) -> np.ndarray:
+            return np.column_stack([negative.ravel(), positive.ravel()])
+
+        losses = self.formula(
+            by_class(all_negatives - alarms, hits),
+            by_class(all_negatives, all_positives),
+            by_class(all_negatives + all_positives - hits - alarms, hits + alarms),
+            1,
+        )
+        return (levels + np.append(levels[1:], 0)) / 2, losses.reshape(hits.shape)
 
 
 def _mean(values: np.ndarray, weightings: np.ndarray) -> np.ndarray:

@@ -86,6 +86,13 @@ class Problem:
     def loss(self, outputs: np.ndarray, threshold: float | None = None) -> float:
         return self.metric.loss(self.scored.y, outputs, self.scored.weights, threshold)
 
+    def best_threshold(self, outputs: np.ndarray) -> float | None:
+        """For as many folds as `outputs` covers."""
+        covered = slice(len(outputs))
+        return self.metric.best_threshold(
+            self.scored.y[covered], outputs, self.scored.weights[covered]
+        )
+
     def fold_losses(self, outputs: np.ndarray, threshold: float | None = None) -> tuple[float, ...]:
         """For as many folds as `outputs` covers."""
         scored = self.scored

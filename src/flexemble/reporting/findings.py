@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..runtime.member import Predictor
 from ..runtime.model import Model
+from ..search.budget import importance_seconds
 from ..selection.records import Outcome
 from ..tables import TrainingTable
 
@@ -32,11 +33,6 @@ class Findings:
         seconds = importance_seconds(max(trial.finished_at for trial in outcome.trials))
         importance, rows = measure_importance(outcome.best.model, table.features, seconds)
         return cls(leaderboard, scores, importance, rows, _best_so_far(outcome))
-
-
-def importance_seconds(run_seconds: float) -> float:
-    """The time that a run of this length can spare for measuring importance."""
-    return min(max(run_seconds / 100, 0.15), 2.0)
 
 
 def measure_importance(

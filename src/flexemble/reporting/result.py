@@ -13,11 +13,12 @@ from .text import figure, leaderboard_text
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The best candidate, how it compares with the others, and what became of it."""
+    """The winning candidate, how it compares with the others, and what became of it."""
 
     model: Model
-    leaderboard: pd.DataFrame  # A row per candidate, the best first.
-    candidate: str
+    leaderboard: pd.DataFrame  # A row per candidate, the winner first.
+    candidate: str  # The winner's name.
+    winning_rule: str  # Why it won.
     metric: str
     score: float  # Estimated for new rows.
     standard_error: float
@@ -48,6 +49,7 @@ class Result:
         lines = [
             leaderboard_text(self.leaderboard, self.metric),
             "",
+            self.winning_rule,
             f"{ending} {trials} in {self.seconds:.1f} s. Scores are estimates for "
             f"new rows; guessing scores {figure(self.baseline_score)}.",
         ]
@@ -56,7 +58,8 @@ class Result:
         else:
             lines.append(registration_text(self.name, self.version, self.promoted, self.reason))
         lines += ["", f"Run      {self.run_id}"]
-        lines += ["Open     flexemble ui"] * self.needs_ui
+        if self.needs_ui:
+            lines.append("Open     flexemble ui")
         lines += [f"Compare  {self.link}", f"Report   {self.report_link}"]
         if self.version is not None:
             model = shlex.quote(self.name if self.promoted else f"{self.name}/{self.version}")

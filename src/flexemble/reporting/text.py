@@ -29,19 +29,17 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def leaderboard_text(leaderboard: pd.DataFrame, metric: str) -> str:
-    tested = "test_score" in leaderboard
-    rows = [["candidate", metric, "±", *["test"] * tested, "members", "size", "one row", ""]]
+    rows = []
     for position, row in enumerate(leaderboard.itertuples()):
-        rows.append(
-            [
-                row.candidate,
-                score(row.score),
-                score(row.standard_error, 2),
-                *([score(row.test_score)] if tested else []),
-                str(row.members),
-                size(row.size),
-                f"{figure(row.latency_ms, 2)} ms",
-                "<- best" if position == 0 else "" if row.within_limits else "over a limit",
-            ]
-        )
-    return aligned(rows)
+        cells = {"candidate": row.candidate, metric: score(row.score)}
+        cells["±"] = score(row.standard_error, 2)
+        if "test_score" in leaderboard:
+            cells["test"] = score(row.test_score)
+        cells["members"] = str(row.members)
+        cells["size"] = size(row.size)
+        cells["one row"] = f"{figure(row.latency_ms, 2)} ms"
+        cells[""] = "" if row.within_limits else "over a limit"
+        if position == 0:
+            cells[""] = "<- winner"
+        rows.append(list(cells.values()))
+    return aligned([list(cells), *rows])

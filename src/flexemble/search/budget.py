@@ -19,6 +19,7 @@ from ..problem.validation import FoldCounts
 from . import costs
 from .clock import Stopwatch
 from .costs import Shape
+from .jobs import REFINING_OVERTIME
 from .trial import Grant, Trial
 
 STARTING_SECONDS = 4  # Workers, MLflow and logging, which no search can use.
@@ -35,6 +36,7 @@ MOST_RATE_MULTIPLIER = 2
 
 TRIAL_SHARE = 0.15  # Of all workers' time in a stage, that one trial may take.
 LEAST_TRIAL_SECONDS = 0.3
+LEAST_FIRST_SECONDS = 1.0
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
 LEAST_USEFUL_SHARE = 0.7  # Of its family's usual time, without which a trial is not begun.
 COMPARISON_SHARE = 0.12  # Of the budget, at most, for final fits that the winner does not need.
@@ -43,7 +45,13 @@ TEACHING_SHARE = 0.6  # Of the time left, at most, for a booster's teachers.
 LEAST_FINAL_SECONDS = 2.0  # Even a late fit gets this long: a stunted model would belie its score.
 FINAL_SLACK = 1.3  # Most final fits end before their time, so each may take more than its share.
 GRACE_SECONDS = 1.0  # How far past the end a full leaderboard may take the run.
+
+# More workers than this buy more trials, not larger ones: the wanted trials still take three turns.
+MOST_SIDE_BY_SIDE = 8
 THREADED_ROWS = 100_000  # With fewer, threads spend much of a round waiting for each other.
+MOST_THREADS = 8  # For a trial. More barely help a booster.
+THREAD_EFFICIENCY = 0.7  # A fit's speed is taken to grow with this power of its threads.
+FEWEST_SOUND_TRIALS = 4  # With fewer, not even the main kinds of learner have been tried.
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ class Budget:
     seconds: float | None = None
     trials: int | None = None
     workers: int = 1
+    rows: int = 0  # Of the table.
     shares_cores: bool = False  # Whether the workers are on one machine, so a fit can have threads.
     trial_timeout: float = 1800
     closing_seconds: float = 0.0
@@ -95,7 +104,29 @@ class Budget:
         if self.seconds is None:
             return COUNTED_CORE_SECONDS
         searching = max(self.seconds - STARTING_SECONDS, self.seconds / 3)
-        return searching * min(self.workers, 2)
+        return searching * min(self.workers, MOST_SIDE_BY_SIDE) * self.threads**THREAD_EFFICIENCY
+
+    @property
+    def allows_threads(self) -> bool:
+        # Threads change the rounding, so counted trials, which must repeat, have none.
+        return self.shares_cores and self.seconds is not None and self.rows >= THREADED_ROWS
+
+    @property
+    def threads(self) -> int:
+        """For each trial. On a large table, spare cores are better spent on more rows."""
+        if not self.allows_threads:
+            return 1
+        return int(np.clip(self.workers // MOST_SIDE_BY_SIDE, 1, MOST_THREADS))
+
+    @property
+    def side_by_side(self) -> int:
+        """How many trials run at a time."""
+        return self.workers // self.threads
+
+    def was_too_short(self, trials: Sequence[Trial]) -> bool:
+        """Whether time, and not the method, ended the search before it had a fair look."""
+        sound = [t for t in trials if t.status == "complete" and not t.scores.unfinished]
+        return self.seconds is not None and len(sound) < FEWEST_SOUND_TRIALS
 
     def size(self, shape: Shape, folds: int | None = None, one_booster: bool = False) -> Sizing:
         """Where time is short: score fewer folds, then raise the rates, then sample the rows."""
@@ -129,20 +160,20 @@ class Budget:
         seconds = (self.seconds_left - reserve) * TEACHING_SHARE * self.workers / count
         return Grant(seconds, timeout=min(self.trial_timeout, 2 * seconds + 2))
 
-    def grant_finals(self, needs: Mapping[int, FinalNeed], rows: int) -> dict[int, Grant]:
+    def grant_finals(self, needs: Mapping[int, FinalNeed]) -> dict[int, Grant]:
         """By trial, the longest first, so that the workers end together."""
         left = max(self.seconds_left, LEAST_FINAL_SECONDS)
         seconds = {number: need.seconds + 1e-3 for number, need in needs.items()}
-        # Threads change the rounding, so counted trials, which must repeat, have none.
-        is_threaded = self.shares_cores and self.seconds is not None and rows >= THREADED_ROWS
-        cores = self.workers if is_threaded else 1
+        cores = self.workers if self.allows_threads else 1
         grants = {}
         for number, share in _shares_of_a_worker(seconds, self.workers).items():
             slack = 1 if needs[number].uses_all_its_time else FINAL_SLACK
             granted = max(left * min(1, slack * share), LEAST_FINAL_SECONDS)
+            # A counted run grants no time, so there the trials' own limit holds.
+            allowed = self.trial_timeout if self.seconds is None else granted
             grants[number] = Grant(
                 seconds=granted,
-                timeout=min(self.trial_timeout, max(granted, 3 * seconds[number]) + 10),
+                timeout=REFINING_OVERTIME * max(allowed, 2 * seconds[number]) + 10,
                 threads=max(1, round(cores * seconds[number] / sum(seconds.values()))),
             )
         return grants
@@ -167,7 +198,7 @@ class Stage:
         self._share = share
         self._reserve = reserve
         self._began = budget.elapsed
-        self._longest_trial = max(self.seconds_left * min(1, trial_share * budget.workers), 0)
+        self._longest_trial = max(self.seconds_left * min(1, trial_share * budget.side_by_side), 0)
 
     @property
     def seconds_left(self) -> float:
@@ -183,13 +214,16 @@ class Stage:
     def places(self, finished: Sequence[Trial]) -> int:
         """How many trials to have running or waiting."""
         are_short = finished and max(t.seconds for t in finished[-4:]) < SHORT_TRIAL_SECONDS
-        return 2 * self._budget.workers if are_short else self._budget.workers
+        return 2 * self._budget.side_by_side if are_short else self._budget.side_by_side
 
     def grant_first(self, has_model: bool) -> Grant | None:
         """A stage's first trial runs to its end, unless time is long past and a model exists."""
         if has_model and self.seconds_for_a_trial <= -1:
             return None
-        return Grant(self._trial_seconds, self._budget.trial_timeout, must_finish=True)
+        seconds = self._trial_seconds
+        if not has_model:  # It may be the only one.
+            seconds = max(seconds, LEAST_FIRST_SECONDS)
+        return Grant(seconds, self._budget.trial_timeout, self._budget.threads, must_finish=True)
 
     def grant(self, family: str, finished: Sequence[Trial]) -> Grant | None:
         """None if this family's trials take longer than is left."""
@@ -198,7 +232,8 @@ class Stage:
             return None
         # A trial watches its own time. The kill is for one that hangs or cannot stop part-way.
         seconds = self._trial_seconds
-        return Grant(seconds, timeout=min(self._budget.trial_timeout, 1.1 * seconds + 2))
+        timeout = min(self._budget.trial_timeout, 1.1 * seconds + 2)
+        return Grant(seconds, timeout, self._budget.threads)
 
     @property
     def _trial_seconds(self) -> float:
@@ -225,3 +260,8 @@ def _shares_of_a_worker(seconds: Mapping[int, float], workers: int) -> dict[int,
         worker_of[job] = loads.index(min(loads))
         loads[worker_of[job]] += seconds[job]
     return {job: seconds[job] / loads[worker] for job, worker in worker_of.items()}
+
+
+def importance_seconds(run_seconds: float) -> float:
+    """What a run can spare for the report's feature importance: about a hundredth."""
+    return min(max(run_seconds / 100, 0.15), 2.0)

@@ -35,18 +35,20 @@ class Deadline:
         """If the work goes on at its pace so far."""
         return self._stopwatch.elapsed / share_done > self.seconds
 
-    def affordable_rounds(self, checkpoints: Iterable[int]) -> Iterator[int]:
+    def affordable_rounds(self, checkpoints: Iterable[int], least: int = 0) -> Iterator[int]:
         """Yield the checkpoints while there is time, judged by how long the caller took so far.
 
-        The first is always yielded, and the last may be cut short.
+        The first, and `least` rounds, are granted whatever the time. The last may be cut short.
         """
         grown = 0
         seconds_per_round = 0.0
-        for rounds in checkpoints:
-            if seconds_per_round * (rounds - grown) > self.seconds_left and grown:
-                rounds = grown + int(self.seconds_left / max(seconds_per_round, 1e-9))
-                if rounds <= grown * LEAST_GROWTH:
-                    return
+        for wanted in checkpoints:
+            rounds = wanted
+            if grown:
+                affordable = grown + self.seconds_left / max(seconds_per_round, 1e-9)
+                rounds = int(min(wanted, max(affordable, least)))
+            if rounds < wanted and rounds <= grown * LEAST_GROWTH:
+                return
             started = self._stopwatch.elapsed
             yield rounds
             seconds_per_round = (self._stopwatch.elapsed - started) / (rounds - grown)

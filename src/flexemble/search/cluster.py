@@ -4,7 +4,10 @@ from typing import Any
 
 from ..errors import UserError
 from ..problem.problem import Problem
-from .workers import Job, JobError, Workers
+from .clock import Deadline
+from .workers import STARTING_TIMEOUT, Job, JobError, Workers
+
+POLL_SECONDS = 0.5
 
 
 class DaskWorkers(Workers):
@@ -17,7 +20,9 @@ class DaskWorkers(Workers):
             self._client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UserError(f"No Dask scheduler answers at {address}: {error}") from error
+        self._problem: Any = None
         self._running: set[Any] = set()
+        self._overrunning: list[Any] = []
         threads = list(self._client.nthreads().values())
         if set(threads) != {1}:
             self._client.close()
@@ -34,16 +39,32 @@ class DaskWorkers(Workers):
         self._client.submit(bool, self._problem).result()  # Only what exists can be replicated.
         self._client.replicate([self._problem])
 
-    def _run(self, job: Job, timeout: float) -> Any:
-        future = self._client.submit(job, self._problem, pure=False)
+    def _run(self, job: Job, timeout: float, uses_gpu: bool) -> Any:
+        from distributed import Event
+
+        started = Event(client=self._client)
+        future = self._client.submit(_announce, started, job, self._problem, pure=False)
         self._running.add(future)
         try:
+            self._await_start(started, future)
             return future.result(timeout)
+        except TimeoutError as error:
+            # Dask cannot stop it. While we hold it, the scheduler knows that its worker is busy.
+            self._overrunning.append(future)
+            raise JobError(f"it was given up after {timeout:.0f} s") from error
         except Exception as error:
             future.cancel()
             raise JobError(f"{type(error).__name__}: {error}") from error
         finally:
             self._running.discard(future)
+
+    def _await_start(self, started: Any, future: Any) -> None:
+        """Time in the queue, behind another job that overruns, is not this job's."""
+        patience = Deadline(STARTING_TIMEOUT)
+        while not (future.done() or started.wait(POLL_SECONDS)):
+            if patience.has_passed():
+                raise JobError(f"no worker was free for {STARTING_TIMEOUT} s")
+        started.clear()
 
     def abandon(self) -> None:
         self._client.cancel(list(self._running))
@@ -58,6 +79,11 @@ class _Parcel:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+
+
+def _announce(started: Any, job: Job, problem: Problem) -> Any:
+    started.set()
+    return job(problem)
 
 
 def _unpack(parcel: _Parcel) -> Problem:

@@ -21,6 +21,13 @@ TREE_CELL_SECONDS = 2.5e-8
 EXPORT_SECONDS = 0.12  # To write a member as ONNX and check it.
 REFIT_MARGIN = 1.15  # A final fit has more rounds too.
 RECENT_TRIALS = 40
+# What follows the search, for a default ensemble.
+LOGGING_SECONDS = 0.7
+REMOTE_LOGGING_SECONDS = 1.0  # More, through a tracking server.
+CHAMPION_SECONDS = 0.2  # To fetch it.
+TEST_ROW_SECONDS = 5e-5
+RECOGNISING_SECONDS = 1e-6  # To look one row up among the champion's.
+BULK_SPEED_UP = 8  # Of a row among many, over a row alone.
 
 
 @dataclass(frozen=True)
@@ -81,3 +88,13 @@ def finals_seconds(problem: Problem, trials: Iterable[Trial], workers: int) -> f
     distinct = {trial.number: trial for trial in trials}.values()
     each = [refit_seconds(problem, trial) + EXPORT_SECONDS for trial in distinct]
     return max([*each, sum(each) / workers])
+
+
+def logging_seconds(test_rows: int, is_remote: bool) -> float:
+    seconds = LOGGING_SECONDS + test_rows * TEST_ROW_SECONDS
+    return seconds + REMOTE_LOGGING_SECONDS if is_remote else seconds
+
+
+def promotion_seconds(known_rows: int, predicted_rows: int, champion_latency_ms: float) -> float:
+    row_seconds = champion_latency_ms / 1000 / BULK_SPEED_UP
+    return CHAMPION_SECONDS + known_rows * RECOGNISING_SECONDS + predicted_rows * row_seconds

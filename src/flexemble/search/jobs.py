@@ -72,7 +72,7 @@ def fit_finally(
         if fit.stops_early:
             first = min(checkpoints[0], rounds)
             checkpoints = geometric_checkpoints(first, rounds, fit.checkpoint_ratio)
-        for grown in deadline.affordable_rounds(checkpoints):
+        for grown in deadline.affordable_rounds(checkpoints, fit.sound_rounds):
             fit.grow(grown)
     member = fit.unsaved() or export(fit)
     return Final(member, measure(member, problem.rows.features), grown)

@@ -90,7 +90,7 @@ class Search:
         self.workers.drop(jobs)
 
     def finals_seconds(self, trials: Iterable[Trial]) -> float:
-        return costs.finals_seconds(self.problem, trials, self.workers.count)
+        return costs.finals_seconds(self.problem, trials, self.budget.side_by_side)
 
     @contextmanager
     def _stage(self, stage: str, strategy: Strategy) -> Iterator[None]:
@@ -124,7 +124,7 @@ class Search:
         family = self.families[proposal.configuration.family]
         job = partial(run_trial, family=family, proposal=proposal, grant=grant, limit=self.limit)
         running = _Running(self.history.take_number(), stage, proposal, self.budget.elapsed)
-        self._running[self.workers.submit(job, grant.timeout)] = running
+        self._running[self.workers.submit(job, grant.timeout, family.uses_gpu)] = running
 
     def _finish(self, future: Future) -> Trial:
         wait([future])

@@ -8,7 +8,8 @@ import psutil
 
 from ..learners.families import built_in_families
 from ..options import SearchOptions
-from .workers import InlineWorker, ProcessWorkers, Workers
+from .processes import ProcessWorkers
+from .workers import InlineWorker, Workers
 
 PROCESS_BYTES = 500 * 2**20  # A process with the libraries loaded.
 TABLE_COPIES = 4  # What a process holds of the encoded table: folds, views and binned matrices.
@@ -35,6 +36,8 @@ def start_workers(options: SearchOptions, inline: bool = False) -> Workers:
 
         return DaskWorkers(options.scheduler)
     count = options.jobs or usable_workers()
+    if options.wants_booster and options.device != "cpu":
+        count = 1  # Every trial needs the one worker that has the GPU.
     if inline and count == 1:
         return InlineWorker()
     own = ["flexemble.search.jobs", "flexemble.learners.boosting.refined"]

@@ -37,7 +37,7 @@ def cross_validate(
     fits = [family.start(params, train, resources) for train, _ in problem.splits]
     power = params.get("power", 1) if family.learns_roots else 1
     if fits[0].stops_early:
-        scores = _grow_in_step(problem, fits, deadline, admit)
+        scores = _grow_in_step(problem, fits, grant, deadline, admit)
     else:
         scores = _grow_in_turn(problem, fits, grant, deadline, rival, admit)
     if scores.outputs is None:
@@ -76,7 +76,7 @@ def _grow_in_turn(
 
 
 def _if_trailing(problem: Problem, outputs: np.ndarray, rival: Sequence[float]) -> Scores | None:
-    losses = problem.fold_losses(outputs)
+    losses = problem.fold_losses(outputs, problem.best_threshold(outputs))
     ratio = sum(losses) / max(sum(rival[: len(losses)]), 1e-12)
     # The lead that later folds could still overturn shrinks as more rows are scored.
     if ratio > 1 + 2 / np.sqrt(len(outputs)):
@@ -130,12 +130,17 @@ class _EarlyStopping:
 
 
 def _grow_in_step(
-    problem: Problem, fits: list[Fit], deadline: Deadline, admit: Callable[[Fit], bool]
+    problem: Problem,
+    fits: list[Fit],
+    grant: Grant,
+    deadline: Deadline,
+    admit: Callable[[Fit], bool],
 ) -> Scores:
     first = fits[0]
     stopping = _EarlyStopping(problem, first.patience)
     ran_out_of_time = False
-    for rounds in deadline.affordable_rounds(first.checkpoints):
+    least = first.sound_rounds if grant.must_finish else 0
+    for rounds in deadline.affordable_rounds(first.checkpoints, least):
         for fit in fits:
             fit.grow(rounds)
         if not admit(first) and stopping.grown_rounds:
@@ -158,5 +163,10 @@ def _with_losses(problem: Problem, scores: Scores, outputs: np.ndarray) -> Score
     outputs = outputs.astype(np.float32)
     if not np.isfinite(outputs).all():
         raise ArithmeticError("its predictions are not finite")
-    loss = problem.loss(outputs)
-    return replace(scores, loss=loss, fold_losses=problem.fold_losses(outputs), outputs=outputs)
+    threshold = problem.best_threshold(outputs)
+    return replace(
+        scores,
+        loss=problem.loss(outputs, threshold),
+        fold_losses=problem.fold_losses(outputs, threshold),
+        outputs=outputs,
+    )

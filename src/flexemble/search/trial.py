@@ -24,7 +24,7 @@ class Grant:
     seconds: float = np.inf  # The job watches these itself.
     timeout: float = np.inf  # After these it is killed.
     threads: int = 1
-    must_finish: bool = False  # Then time may end a trial's growth, but every fold is scored.
+    must_finish: bool = False  # Then every fold is scored, and with enough rounds to be sound.
 
 
 @dataclass(frozen=True)

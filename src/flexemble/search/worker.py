@@ -8,6 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from queue import SimpleQueue
 
@@ -18,13 +19,16 @@ import joblib
 def main(scratch: str, *preload: str) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Libraries print; the pipe is for replies only.
+    # On Windows, loading a library hangs while a thread reads standard input (numpy#24290).
+    incoming = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     warnings.simplefilter("ignore")
     requests: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(incoming))
         finally:  # The parent is gone, and may have had no chance to remove the shared rows.
             shutil.rmtree(scratch, ignore_errors=True)
             os._exit(0)
@@ -34,12 +38,14 @@ def main(scratch: str, *preload: str) -> None:
     import_all(preload)
     gc.freeze()
     gc.enable()
-    loaded, problem = "", None
+    loaded = ""
+    problem = None
     while True:
         path, job = requests.get()
         try:
             if path != loaded:
-                loaded, problem = path, joblib.load(path, mmap_mode="r")
+                problem = joblib.load(path, mmap_mode="r")
+                loaded = path
             reply = cloudpickle.dumps((pickle.loads(job)(problem), None))
         except Exception as error:
             reply = pickle.dumps((None, f"{type(error).__name__}: {error}"))
@@ -53,7 +59,8 @@ def import_all(modules: Sequence[str]) -> None:
     sys.modules.update(hidden)  # type: ignore[arg-type]
     for name in modules:
         if not name.startswith("!"):
-            import_module(name)
+            with suppress(ImportError, OSError):  # Whoever needs it will say what is wrong.
+                import_module(name)
     for name in hidden:
         del sys.modules[name]
 

@@ -22,7 +22,7 @@ from .estimate import resample
 from .finals import Finals
 from .intervals import LEAST_SPREAD_ROWS, Spread, calibrate, fit_spread
 from .limits import affords_spread, one_row_ms, overhead
-from .pool import Pool
+from .pool import Pool, best_trial
 from .records import Candidate, MemberRecord
 
 ATTEMPTS = 4  # To choose one candidate, if final fits fail or turn out too large.
@@ -49,7 +49,7 @@ class Leaderboard:
         choices = self._choose(specs, self._search.limit)
         if not choices:
             raise UserError(f"No trial succeeded. {self._last_error()}")
-        choices = self._affordable(choices)
+        choices = self._affordable(_without_repeats(choices))
         self._finals.start(trial for choice in choices for trial in choice.trials)
         spreading = self._start_spread(choices[0])
         for choice in choices:
@@ -62,6 +62,13 @@ class Leaderboard:
         if not candidates:
             raise UserError(f"No model could be fitted on all rows. {self._last_error()}")
         return candidates
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Could not fit {error}. The candidates were chosen again without it."
+            for error in self._finals.errors.values()
+        ]
 
     def _usable_trials(self) -> list[Trial]:
         return [
@@ -173,3 +180,14 @@ class Leaderboard:
         errors = [trial.error for trial in self._search.history.trials() if trial.error]
         errors += self._finals.errors.values()
         return f"The last failed with: {errors[-1]}" if errors else "Raise time_budget."
+
+
+def _without_repeats(choices: list[Choice]) -> list[Choice]:
+    """After very few trials, blends are all one lone member. Only the first of them is listed."""
+    kept: list[Choice] = []
+    for choice in choices:
+        numbers = [trial.number for trial in choice.trials]
+        is_listed = any(numbers == [trial.number for trial in other.trials] for other in kept)
+        if not (is_listed and len(numbers) == 1 and choice.spec.rule is not best_trial):
+            kept.append(choice)
+    return kept

@@ -47,7 +47,7 @@ class Pool:
         """(draws, trials). A trial over the limits is the best only if all are."""
         metric = self.problem.metric
         y = self.problem.scored.y
-        losses = [metric.losses(y, outputs, self.weightings) for outputs in self.outputs]
+        losses = [metric.tuned_losses(y, outputs, self.weightings) for outputs in self.outputs]
         excess = [self.excess([member]) for member in range(len(self.trials))]
         return np.column_stack(losses) + OVER_THE_LIMIT * np.array(excess)
 

@@ -79,6 +79,8 @@ class Outcome:
     scored_rows: np.ndarray  # Positions in the table; large or time-ordered ones score only some.
     validation: str  # The folds, in words.
     interrupted: bool  # By Ctrl-C.
+    winning_rule: str  # Why the first candidate is the winner, in a sentence.
+    notes: tuple[str, ...]  # What went wrong along the way.
 
     @property
     def best(self) -> Candidate:

@@ -50,7 +50,7 @@ class WeightSolver:
         for _ in range(steps):
             blended = columns @ weights
             gram = self._gram(y, columns, row_weights, blended)
-            scale = self._loss.penalty_scale(gram, blended, row_weights)
+            scale = self._loss.penalty_scale(y, blended, row_weights, gram)
             move = solve_simplex(gram + penalty * scale) - weights
             move *= self._loss.safe_step(blended, columns @ move)
             weights = weights + move

@@ -46,6 +46,13 @@ def hash_rows(schema: Schema, frame: pd.DataFrame, target: np.ndarray) -> np.nda
     return total
 
 
+def hash_untyped_rows(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """Before any schema is inferred: numbers count as numbers, and all else as levels."""
+    kinds = [Number if dtype.kind in "fiub" else Category for dtype in frame.dtypes]
+    schema = Schema(tuple(kind(name) for kind, name in zip(kinds, frame.columns, strict=True)))
+    return hash_rows(schema, frame, _hash_numbers(y.astype(float)))
+
+
 def fingerprint(table: TrainingTable) -> str:
     """Equal for two tables that would be fitted alike.
 

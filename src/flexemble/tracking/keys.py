@@ -5,6 +5,7 @@ PARENT = "mlflow.parentRunId"
 ROLE = "flexemble.role"  # "training", "candidate" or "study".
 NAME = "flexemble.name"
 CANDIDATE = "flexemble.candidate"  # On a training run, its winner.
+WINNING_RULE = "flexemble.winning_rule"
 METRIC = "flexemble.metric"
 DATA = "flexemble.data"
 SCORE = "flexemble.score"

@@ -108,6 +108,7 @@ def save_results(
     parent.tags = shared | {
         keys.CANDIDATE: outcome.best.name,
         keys.INTERRUPTED: str(outcome.interrupted).lower(),
+        keys.WINNING_RULE: outcome.winning_rule,
         "flexemble.validation": outcome.validation,
     }
     parent.measure("baseline_score", [(0, outcome.baseline_score)])

@@ -42,8 +42,9 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     if keys.TRIAL_SCORE in run.data.metrics:
         sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
         parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
+    rule = parent.tags.get(keys.WINNING_RULE, "")  # Results of format 1 have none.
     parent.tags["mlflow.note.content"] = (
-        f"The best candidate is **{parent.tags[keys.CANDIDATE]}**. "
+        f"**{parent.tags[keys.CANDIDATE]}** won. {rule} "
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
         f"[compare the candidates]({comparison_link(run, parent.tags[keys.METRIC], site='')})."
     )

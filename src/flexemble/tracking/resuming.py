@@ -3,8 +3,9 @@
 from typing import Any
 
 from ..errors import UserError
-from ..options import Options, TrackingOptions
+from ..options import Options, SearchOptions, TrackingOptions
 from ..options.config import override
+from ..options.search import SEARCHES_THAT_USE
 from .workfolder import WorkFolder, read_document, work_root, write_document
 
 # These say how long and where to search, so finished trials stay valid when they change.
@@ -26,8 +27,9 @@ def resumed_options(keywords: dict[str, Any]) -> Options:
     """The killed run's options, with those given now on top. Refuses another search."""
     run_id = TrackingOptions.parse(resume=keywords["resume"]).resume
     start = _start_of(WorkFolder(str(run_id)))
-    before = Options.parse(**start["options"])
-    options = Options.parse(**override(start["options"], keywords))
+    stored = _without_unused(start["options"])
+    before = Options.parse(**stored)
+    options = Options.parse(**override(stored, keywords))
     for name in sorted(Options.model_fields.keys() - _FREE - {"members"}):
         if getattr(options, name) != getattr(before, name):
             raise UserError(
@@ -50,6 +52,14 @@ def check_same_data(work: WorkFolder, fingerprint: str) -> None:
             f"This is not the data that run {work.run_id} was searching. "
             "Give the same table, or start a new run without resume."
         )
+
+
+def _without_unused(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 accepted, and stored, options that the method ignored."""
+    search = SearchOptions.parse(
+        method=stored.get("method"), max_trees=stored.get("max_trees")
+    ).search
+    return {k: v for k, v in stored.items() if search in SEARCHES_THAT_USE.get(k, (search,))}
 
 
 def _members(options: Options) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import xgboost
 
 from ...problem.rows import Rows
-from ..fit import Fit, Params, Resources, geometric_checkpoints
+from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import xgboost_trees
 from ..onnx.trees import write_trees
@@ -69,6 +69,10 @@ class BoosterFit(Fit):
             # One-against-the-rest splits stand in for the publications' one-hot columns.
             settings["max_cat_to_onehot"] = max(self.rows.levels) + 1
         return xgboost.Booster(settings, [self.training])
+
+    @property
+    def sound_rounds(self) -> int:
+        return rounds_to_converge(float(np.mean(self.params.get("learning_rate", 0.3))))
 
     def bin(self, features: np.ndarray, weights: np.ndarray | None = None) -> xgboost.DMatrix:
         labels = np.resize(self.rows.y, len(features))  # A teacher's rows need some; none is read.

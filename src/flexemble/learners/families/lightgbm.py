@@ -7,9 +7,9 @@ import numpy as np
 
 from ...problem.rows import Rows
 from ..family import PAIRS, Family, Workload
-from ..features.screening import lightgbm_settings
+from ..features.screening import lightgbm_obstacle, lightgbm_settings
 from ..features.views import VIEW_PARAMETERS, view_for
-from ..fit import Fit, Params, Resources, geometric_checkpoints
+from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import lightgbm_trees
 from ..onnx.trees import write_trees
@@ -25,6 +25,9 @@ class LightGBM(Family):
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return LightGBMFit(params, rows, resources)
+
+    def obstacle(self) -> str | None:
+        return lightgbm_obstacle()
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         leaves = 12 if workload.is_small else 31
@@ -109,6 +112,10 @@ class LightGBMFit(Fit):
             own["bagging_fraction"] = 1
         data = self.rows.cached(("lightgbm", self._view, bins), bin_rows)
         return lightgbm.Booster({**shared, "bagging_freq": 1, **own}, data)
+
+    @property
+    def sound_rounds(self) -> int:
+        return rounds_to_converge(self.params["learning_rate"])
 
     def grow(self, rounds: int) -> None:
         for _ in range(self._grown, rounds):

@@ -36,6 +36,10 @@ class Booster(Family):
     def schedule(self, params: Params, rounds: int) -> dict[str, np.ndarray]:
         return expand(params, rounds)
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.device != "cpu"
+
     def on_device(self, device: str) -> Family:
         return replace(self, device=device)
 

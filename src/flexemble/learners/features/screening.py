@@ -1,5 +1,7 @@
 """Ranking features by what they gain in a small, quick booster."""
 
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -19,12 +21,29 @@ _LEAST_ROUNDS = 8
 
 
 def feature_gains(rows: Rows, matrix: np.ndarray) -> np.ndarray:
+    """All zero where LightGBM cannot load."""
+    if lightgbm_obstacle():
+        return np.zeros(matrix.shape[1])
     import lightgbm
 
     settings = {**lightgbm_settings(rows.loss.for_screening), **_SMALL_BOOSTER}
     data = lightgbm.Dataset(matrix, rows.y, weight=rows.sample_weight)
     rounds = max(_LEAST_ROUNDS, _TREES // rows.loss.margin_count)
     return lightgbm.train(settings, data, rounds).feature_importance("gain")
+
+
+@cache
+def lightgbm_obstacle() -> str | None:
+    """Unlike the other libraries, LightGBM's package does not bring the OpenMP that it needs."""
+    try:
+        import_module("lightgbm")
+    except (ImportError, OSError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        return (
+            f"LightGBM cannot load ({cause}). It needs the system's OpenMP: "
+            "`apt-get install libgomp1`, or on macOS `brew install libomp`."
+        )
+    return None
 
 
 def lightgbm_settings(loss: Loss, threads: int = 1) -> dict[str, Any]:
