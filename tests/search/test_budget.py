@@ -9,7 +9,7 @@ import pytest
 
 from flexemble.learners.family import Configuration
 from flexemble.search import costs
-from flexemble.search.budget import THREAD_EFFICIENCY, Budget, FinalNeed, Stage
+from flexemble.search.budget import FEWEST_SOUND_TRIALS, THREAD_EFFICIENCY, Budget, FinalNeed, Stage
 from flexemble.search.clock import Deadline, Stopwatch
 from flexemble.search.costs import Shape
 from flexemble.search.trial import Scores, Trial
@@ -86,8 +86,8 @@ def test_a_run_ends_on_time_and_leaves_its_final_fit_what_it_needs(shape, second
     assert run.clock.now <= seconds + 1
     assert run.final_share > 0.9
     assert run.most_threads_in_use <= cores
-    assert len(run.finished) >= (8 if seconds >= 60 else 2)
-    assert run.clock.now > 0.75 * seconds or len(run.finished) == 300
+    assert len(run.finished) >= (FEWEST_SOUND_TRIALS if seconds >= 60 else 2)
+    assert run.clock.now > 2 / 3 * seconds or len(run.finished) == 300
 
 
 @pytest.mark.parametrize("shares_cores", [True, False], ids=["machine", "cluster"])

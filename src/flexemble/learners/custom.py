@@ -20,6 +20,7 @@ from .space import Space, parse_dimension
 
 class CustomFamily(Family):
     learns_roots = False
+    columns_when_wide = None
 
     def __init__(self, member: CustomMember, must_save: bool) -> None:
         self.name = f"custom-{member.name}"  # No built-in family has such a name.
@@ -38,11 +39,11 @@ class CustomFamily(Family):
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return self.new_fit(params, rows, resources)  # A `power` here is the estimator's own.
 
+    def search_space(self, rows: Rows) -> Space:
+        return self._space
+
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         return {0: {}}
-
-    def space(self, rows: Rows) -> Space:
-        return self._space
 
 
 class CustomFit(EstimatorFit):

@@ -9,14 +9,27 @@ from typing import ClassVar
 import numpy as np
 
 from ..problem.rows import Rows
+from .features.columns import BestColumns
 from .fit import Fit, Params, Resources
 from .root import RootFit, is_skewed
-from .space import Choice, Space
+from .space import Choice, Range, Space
+from .wrapped import OnOtherFeatures, Starter
 
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
 SMALL_ROWS = 3000
-NARROW_FEATURES = 300  # With more, splines and kernels cost more time than they earn weight.
+NARROW_FEATURES = 300  # With more, most columns only cost time, and members screen them.
 PAIRS = Choice((0, 6, 12, 24))  # How many sums, differences and ratios of columns a member gets.
+# Any family's configurations may have these, which change the rows that it is given.
+SHARED_PARAMETERS = {
+    "rows": "a cap on the training rows",
+    "columns": "how many of the best columns to keep",
+    "power": "the power of the target to learn",
+    "mean_correction": "the factor that undoes a power's bias, as the folds found it",
+}
+
+
+def is_wide(rows: Rows) -> bool:
+    return rows.feature_count > NARROW_FEATURES
 
 
 @dataclass(frozen=True)
@@ -40,9 +53,11 @@ class Workload:
     def is_small(self) -> bool:
         return len(self.rows) <= SMALL_ROWS
 
-    @property
-    def is_narrow(self) -> bool:
-        return self.rows.feature_count <= NARROW_FEATURES
+    def columns(self, family: "Family") -> Params:
+        """Has a member see only the best of a wide table's columns, and fewer if time is tight."""
+        if not (is_wide(self.rows) and family.columns_when_wide):
+            return {}
+        return {"columns": round(family.columns_when_wide / self.rate_multiplier)}
 
     @property
     def bins(self) -> int:
@@ -59,20 +74,25 @@ class Workload:
 
     def row_cap(self, rows_at_25_features: int) -> int:
         """Wider tables get fewer rows for the same time, down to what still gives a fair fit."""
-        return max(rows_at_25_features * 25 // max(self.rows.feature_count, 25), 5000)
+        return max(
+            rows_at_25_features
+            * 25
+            // np.clip(self.rows.feature_count, 25, NARROW_FEATURES).item(),
+            5000,
+        )
 
 
 class Family(ABC):
     """Subclass this in a module of `learners.families`, and default runs will try it.
 
     The driver imports that module too, so it must import its library only inside its methods.
-    Besides its own hyperparameters, any configuration may have `rows`, a cap on the training rows,
-    and `power`, to learn that power of the target. A final fit then has a `mean_correction` too.
+    Besides its own hyperparameters, a configuration may have any of SHARED_PARAMETERS.
     """
 
     name: str
     depth_parameter: ClassVar[str | None] = None  # The one that `max_depth` limits.
     learns_roots: ClassVar[bool] = True
+    columns_when_wide: ClassVar[int | None] = 200  # None for all of them.
     preload: ClassVar[tuple[str, ...]] = ()  # Modules that a worker imports before it is timed.
 
     @abstractmethod
@@ -106,22 +126,26 @@ class Family(ABC):
         return self
 
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
-        own = dict(params)
-        most_rows = own.pop("rows", len(rows))
-        power = own.pop("power", 1)
-        correction = own.pop("mean_correction", 1.0)
-        if most_rows < len(rows):
+        own = {name: value for name, value in params.items() if name not in SHARED_PARAMETERS}
+        start: Starter = partial(self.new_fit, own, resources=resources)
+        if params.get("power", 1) != 1:
+            start = partial(RootFit, params["power"], params.get("mean_correction", 1.0), start)
+        if (most_rows := params.get("rows", len(rows))) < len(rows):
             sample = partial(rows.sample, most_rows, resources.seed)
             rows = rows.cached(("sample", most_rows), sample)
-        if power != 1:
-            return RootFit(self.new_fit, power, correction, own, rows, resources)
-        return self.new_fit(own, rows, resources)
+        if (columns := params.get("columns", rows.feature_count)) < rows.feature_count:
+            step = rows.cached(("columns", columns), partial(BestColumns, rows, columns))
+            return OnOtherFeatures(step, start)
+        return start(rows)
 
     def search_space(self, rows: Rows) -> Space:
-        """`space`, with the roots of a skewed target."""
-        space = self.space(rows)
+        """`space`, with those of the shared parameters that suit these rows."""
+        space = dict(self.space(rows))
         if space and self.learns_roots and is_skewed(rows):
-            return {**space, "power": Choice((1, 0.5, 0.25))}
+            space["power"] = Choice((1, 0.5, 0.25))
+        if space and is_wide(rows) and self.columns_when_wide:
+            most = min(rows.feature_count, 4 * self.columns_when_wide)
+            space["columns"] = Range(10, most, log=True, integer=True)
         return space
 
     def no_deeper_than(self, params: Params, max_depth: int | None) -> Params:

@@ -1,14 +1,13 @@
 """Any learner on a root of the target. Effects often multiply where it is never negative."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ..problem.rows import Rows
 from ..runtime.encoding import Target
-from .fit import Fit, Params, Resources
 from .onnx.graph import Graph
+from .wrapped import Starter, WrappedFit
 
 LEAST_SKEWNESS = 0.7  # Below this, a root changes too little to be worth a trial.
 
@@ -46,17 +45,8 @@ def _shift(target: Target) -> float:
     return target.offset / target.scale
 
 
-class RootFit(Fit):
-    def __init__(
-        self,
-        new_fit: Callable[[Params, Rows, Resources], Fit],
-        power: float,
-        correction: float,
-        params: Params,
-        rows: Rows,
-        resources: Resources,
-    ) -> None:
-        super().__init__(params, rows, resources)
+class RootFit(WrappedFit):
+    def __init__(self, power: float, correction: float, start: Starter, rows: Rows) -> None:
         self._power = power
         self._correction = correction
         self._shift = _shift(rows.target)
@@ -66,25 +56,15 @@ class RootFit(Fit):
         self._ceiling = 2 * roots.max()  # An extrapolated root would explode.
         standardised = (roots - self._centre) / self._spread
         rooted = rows.cached(("root", power), lambda: replace(rows, y=standardised))
-        self._inner = new_fit(params, rooted, resources)
-        self.checkpoints = self._inner.checkpoints
-        self.checkpoint_ratio = self._inner.checkpoint_ratio
-        self.patience = self._inner.patience
-
-    @property
-    def sound_rounds(self) -> int:
-        return self._inner.sound_rounds
-
-    def grow(self, rounds: int) -> None:
-        self._inner.grow(rounds)
+        super().__init__(rows, start(rooted))
 
     def predict(self, rows: Rows) -> np.ndarray:
-        roots = self._inner.predict(rows) * self._spread + self._centre
+        roots = self.inner.predict(rows) * self._spread + self._centre
         values = np.clip(roots, 0, self._ceiling) ** (1 / self._power)
         return values * self._correction - self._shift
 
     def write(self, graph: Graph) -> str:
-        outputs = graph.cast(self._inner.write(graph), np.float64)
+        outputs = graph.cast(self.inner.write(graph), np.float64)
         roots = graph.dense(outputs, np.array([[self._spread]]), np.array([self._centre]))
         roots = graph.op("Clip", roots, np.float64(0), np.float64(self._ceiling))
         values = graph.op("Pow", roots, np.float64(1 / self._power))

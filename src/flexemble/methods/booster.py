@@ -1,5 +1,7 @@
 """Our own search for one booster: a traditional one first, then ramps and refinements."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..learners.export import NO_LIMIT
@@ -24,7 +26,9 @@ REFINED_TRIAL_SHARE = 0.4  # These trials are few, and already sized to the budg
 
 def flexible_booster(search: Search, options: SearchOptions, workload: Workload) -> Searched:
     rows = search.problem.rows
-    space = booster_space(options, rows)
+    space = replace(
+        booster_space(options, rows), screening=workload.columns(search.families["xgboost"])
+    )
     searches = BoosterSearches(space, rows, search.limit, np.random.default_rng(options.seed))
     score_untuned(search, space)
     traditional = searches.traditional()

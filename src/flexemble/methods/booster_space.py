@@ -29,6 +29,7 @@ class BoosterSpace:
     trees: int
     depth: int
     ranges: dict[str, Range] = field(default_factory=dict)  # Empty leaves the choice to us.
+    screening: Params = field(default_factory=dict)  # For a wide table.
 
     @property
     def is_deep(self) -> bool:
@@ -42,6 +43,7 @@ class BoosterSpace:
             "trees": self.trees,
             "max_depth": min(self.depth, USUAL_DEPTH),
             "target_units": True,
+            **self.screening,
         }
 
 

@@ -1,5 +1,6 @@
 """What every search for one booster shares."""
 
+from dataclasses import replace
 from functools import partial
 
 from ..search import costs
@@ -35,4 +36,5 @@ def run_stage(
 
 
 def score_untuned(search: Search, space: BoosterSpace) -> None:
-    run_stage(search, "untuned", Listed([untuned(space.trees, space.depth)]))
+    plain = untuned(space.trees, space.depth)
+    run_stage(search, "untuned", Listed([replace(plain, params=plain.params | space.screening)]))

@@ -9,6 +9,7 @@ from ..learners.export import NO_LIMIT
 from ..learners.family import Configuration, Workload
 from ..options import SearchOptions
 from ..runtime.blend import Blend
+from ..search.budget import MOST_RATE_MULTIPLIER
 from ..search.loop import Search
 from ..selection.choice import CandidateSpec, Choice
 from ..selection.ensemble import regularised_ensemble
@@ -37,7 +38,7 @@ def ensemble_and_comparisons(
     plain = untuned(max_depth=options.max_depth)
     first = _first_configurations(search, workload)
     # After one that can stop early, should the budget be too short; last, if it is known to be.
-    first.insert(len(first) if search.problem.sampled else 1, plain)
+    first.insert(len(first) if workload.rate_multiplier == MOST_RATE_MULTIPLIER else 1, plain)
     members = MemberSearch(search, first, options.max_depth)
     search.run(STAGE, members, reserve=lambda: _reserve(search, members.ensemble, plain))
 

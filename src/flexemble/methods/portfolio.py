@@ -13,7 +13,7 @@ def portfolio(
 ) -> list[Configuration]:
     """In order of gain per second."""
     ranked = [
-        (rank, Configuration(family.name, params))
+        (rank, Configuration(family.name, {**workload.columns(family), **params}))
         for family in families
         for rank, params in family.first_configurations(workload).items()
     ]
@@ -28,7 +28,7 @@ def portfolio(
 
 def compact_portfolio(families: Iterable[Family], workload: Workload) -> list[Configuration]:
     return [
-        Configuration(family.name, params)
+        Configuration(family.name, {**workload.columns(family), **params})
         for family in families
         for params in family.compact_configurations(workload)
     ]

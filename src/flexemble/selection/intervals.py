@@ -23,6 +23,7 @@ COVERAGES = (
 )
 LEAST_SPREAD_ROWS = 100  # With fewer, where errors are large cannot be told from luck.
 MOST_SPREAD_ROWS = 10_000
+MOST_SPREAD_COLUMNS = 100
 CROSS_FIT_PARTS = 3
 _SPREAD_BOOSTER = {
     "trees": 14,
@@ -54,7 +55,11 @@ def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
         target=Target("error"),
         loss=SquaredError(),
     )
-    params = {**_SPREAD_BOOSTER, "min_child_weight": max(20, len(rows) // 200)}
+    params = {
+        **_SPREAD_BOOSTER,
+        "min_child_weight": max(20, len(rows) // 200),
+        "columns": MOST_SPREAD_COLUMNS,
+    }
 
     def fitted_on(rows: Rows) -> Member:
         fit = XGBoost().start(params, rows.sample(MOST_SPREAD_ROWS), Resources(problem.seed))

@@ -7,6 +7,7 @@ import numpy as np
 import xgboost
 
 from ...problem.rows import Rows
+from ..features.columns import best_columns
 from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import xgboost_trees
@@ -37,6 +38,7 @@ class BoosterFit(Fit):
     - `stop`: find the number of rounds on the folds, instead of growing exactly `trees`;
     - `published`: XGBoost 1's defaults, which both publications used;
     - `target_units`: `gamma` and `reg_alpha` refer to the target before standardising;
+    - `columns`: split only on so many of the best columns;
     - `max_bin`, `device`: as in XGBoost.
     """
 
@@ -52,7 +54,7 @@ class BoosterFit(Fit):
 
     @cached_property
     def training(self) -> xgboost.DMatrix:
-        key = ("xgboost", self._is_exact, self.bins)
+        key = ("xgboost", self._is_exact, self.bins, self.params.get("columns"))
         return self.rows.cached(key, lambda: self.bin(self.rows.features, self.rows.sample_weight))
 
     @cached_property
@@ -76,6 +78,10 @@ class BoosterFit(Fit):
 
     def bin(self, features: np.ndarray, weights: np.ndarray | None = None) -> xgboost.DMatrix:
         labels = np.resize(self.rows.y, len(features))  # A teacher's rows need some; none is read.
+        if (count := self.params.get("columns", np.inf)) < self.rows.feature_count:
+            # Empty columns cost XGBoost next to nothing, and the others keep their positions.
+            is_kept = np.isin(np.arange(self.rows.feature_count), best_columns(self.rows, count))
+            features = np.where(is_kept, features, np.float32(np.nan))
         if self._is_exact:
             return xgboost.DMatrix(features, labels, weight=weights, **self._matrix_settings)
         return xgboost.QuantileDMatrix(

@@ -42,7 +42,8 @@ class RefinedFit(BoosterFit):
     def training(self) -> xgboost.DMatrix:
         if self._distillation_set is None:
             return super().training
-        return self.rows.cached(("distilled", self.bins), lambda: self.bin(self._features))
+        key = ("distilled", self.bins, self.params.get("columns"))
+        return self.rows.cached(key, lambda: self.bin(self._features))
 
     def grow(self, rounds: int) -> None:
         schedule = per_tree(self.params, rounds)

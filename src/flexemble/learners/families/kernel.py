@@ -20,13 +20,12 @@ PREDICTED_ROWS = 2000  # At a time, which bounds the matrix of their distances t
 
 class Kernel(Family):
     name = "kernel"
+    columns_when_wide = 60
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return KernelFit(params, rows, resources)
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
-        if not workload.is_narrow:
-            return {}
         usual = {"centres": 1000, "rows": workload.row_cap(20_000), "scale": 1.0, "noise": 1.0}
         on_ranks = {**usual, "pairs": 0, "view": "both", **workload.root}
         local = {**usual, "pairs": 6, "view": "robust", "scale": 2.0}

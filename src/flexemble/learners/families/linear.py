@@ -14,6 +14,7 @@ from ..space import Choice, Range, Space
 
 class Linear(Family):
     name = "linear"
+    columns_when_wide = 1000
     preload = ("sklearn.linear_model",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
@@ -33,10 +34,9 @@ class Linear(Family):
 
 class Spline(Linear):
     name = "spline"
+    columns_when_wide = 60
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
-        if not workload.is_narrow:
-            return {}
         return {80: {**_usual(workload, logistic_c=0.3), "view": "hinges", "knots": 12}}
 
     def space(self, rows: Rows) -> Space:

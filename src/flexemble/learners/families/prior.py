@@ -10,6 +10,7 @@ from ..onnx.graph import Graph
 
 class Prior(Family):
     name = "prior"
+    columns_when_wide = None
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return PriorFit(params, rows, resources)

@@ -25,13 +25,16 @@ class Booster(Family):
     device: str = "cpu"
 
     depth_parameter = "max_depth"
-    learns_roots = False  # The result would no longer be a plain XGBoost model.
+    learns_roots = False
     preload = ("xgboost",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         from ..boosting.booster import BoosterFit
 
         return BoosterFit({**params, "device": self.device}, rows, resources)
+
+    def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
+        return self.new_fit(params, rows, resources)  # Wrapped, it would be no plain XGBoost model.
 
     def schedule(self, params: Params, rounds: int) -> dict[str, np.ndarray]:
         return expand(params, rounds)

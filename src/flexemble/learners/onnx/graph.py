@@ -1,5 +1,7 @@
 """A small builder for ONNX graphs with one input, the encoded features."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,8 @@ _IR_VERSION = 10
 class Graph:
     """Methods take and return the names of values. An array given as an input is a constant."""
 
-    features = "features"
-
     def __init__(self, width: int) -> None:
+        self.features = "features"
         self.width = width
         self.thresholds: list[tuple[np.ndarray, np.ndarray]] = []  # Trees' columns and cuts.
         self._model = helper.make_model(
@@ -24,6 +25,16 @@ class Graph:
             ir_version=_IR_VERSION,
         )
         self._names = 0
+
+    @contextmanager
+    def reading(self, features: str, width: int) -> Iterator[None]:
+        """Within the block, this value stands in for the graph's input."""
+        usual = self.features, self.width
+        self.features, self.width = features, width
+        try:
+            yield
+        finally:
+            self.features, self.width = usual
 
     def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
