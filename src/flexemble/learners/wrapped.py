@@ -1,12 +1,11 @@
 """Fits that change the rows, and leave the learning to another fit."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from ..problem.rows import Rows
-from .features.view import View
+from .features.view import FeatureStep
 from .fit import Fit
 from .onnx.graph import Graph
 
@@ -27,25 +26,6 @@ class WrappedFit(Fit):
 
     def grow(self, rounds: int) -> None:
         self.inner.grow(rounds)
-
-
-class FeatureStep(View):
-    """A view whose columns are features again: categories keep their codes, for any family."""
-
-    @property
-    def levels(self) -> tuple[int, ...]:
-        raise NotImplementedError
-
-    def training_rows(self) -> Rows:
-        return self.rows.cached((self, "training"), lambda: self._as_rows(self.rows, self.training))
-
-    def other_rows(self, rows: Rows) -> Rows:
-        return rows.cached(
-            (self, "rows"), lambda: self._as_rows(rows, self.member.predict(rows.features))
-        )
-
-    def _as_rows(self, rows: Rows, features: np.ndarray) -> Rows:
-        return replace(rows, features=features, levels=self.levels, feature_names=())
 
 
 class OnOtherFeatures(WrappedFit):

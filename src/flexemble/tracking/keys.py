@@ -16,6 +16,10 @@ REGISTERED = "flexemble.registered"
 ERROR = "flexemble.error"
 INTERRUPTED = "flexemble.interrupted"
 
+# Aliases.
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+
 # Tags of registered models.
 INTERFACE = "flexemble.interface"
 LATEST_CHAMPION = "flexemble.latest_champion"

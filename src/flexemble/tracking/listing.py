@@ -7,7 +7,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import RegisteredModel
 
 from . import keys
-from .references import CHAMPION
+from .keys import CHAMPION
 from .registry import is_held
 from .store import connect
 from .versions import every, find_model, latest_versions, require_model, versions_of

@@ -12,8 +12,8 @@ from mlflow.exceptions import MlflowException
 from ..options import Options
 from . import artifacts, keys
 from .disk import is_disk_full, writing_to
+from .keys import CHAMPION
 from .layout import save_options
-from .references import CHAMPION
 from .store import StoreError, address, cause_of, tolerating, without_secrets
 from .versions import ABSENT, find_model
 

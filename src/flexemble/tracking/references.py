@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,20 +12,10 @@ from ..errors import UserError
 from ..runtime.model import Model
 from ..runtime.storage import MANIFEST
 from .environment import mlflow_defaults
+from .keys import CHAMPION
+from .resolved import ResolvedModel
 
-CHAMPION, CHALLENGER = "champion", "challenger"
 _REGISTERED = re.compile(r"(?P<name>[^/:@]+)(?:@(?P<alias>[^/@]+)|/(?P<version>[^/@]+))?")
-
-
-@dataclass(frozen=True)
-class ResolvedModel:
-    name: str
-    version: int | None  # None outside the registry.
-    uri: str  # Names these files, and no others, whatever becomes of an alias.
-    # Where an alias or stage was asked for, its URI. Resolving that again may give another version.
-    alias_uri: str | None = None
-    # Tells the version from a namesake: a deleted name's numbers start again from 1.
-    created_ms: int | None = None
 
 
 def load(reference: str | Path) -> Model:

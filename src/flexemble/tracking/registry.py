@@ -20,11 +20,12 @@ from ..runtime.model import Model
 from . import artifacts, keys
 from .disk import DiskFullError, writing_to
 from .evidence import load_evidence
+from .keys import CHALLENGER, CHAMPION
 from .labels import Labels
 from .pairing import Champion
 from .promotion import Verdict
 from .pyfunc import save_pyfunc
-from .references import CHALLENGER, CHAMPION, load
+from .references import load
 from .store import connect, tolerating, without_secrets
 from .versions import ABSENT, find_model, find_version
 

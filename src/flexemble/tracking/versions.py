@@ -12,8 +12,9 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from ..errors import UserError
 from .artifacts import explained
 from .disk import writing_to
-from .references import CHAMPION, ResolvedModel
+from .keys import CHAMPION
 from .relocation import find_moves
+from .resolved import ResolvedModel
 from .store import address, connect, sqlite_path, tolerating
 
 ABSENT = "RESOURCE_DOES_NOT_EXIST"

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...problem.rows import Rows
 from ..onnx.graph import Graph
-from ..wrapped import FeatureStep
+from .view import FeatureStep
 
 SCREENED_CELLS = 10_000_000  # Bounds the time. The ranking of strong columns needs no more.
 LEADERS = 10  # The columns that each round takes out of the target.

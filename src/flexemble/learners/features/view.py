@@ -4,6 +4,7 @@ It exists only as an ONNX graph, which training runs too, so saved models cannot
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -35,3 +36,22 @@ class View(ABC):
 
     def transform(self, rows: Rows) -> np.ndarray:
         return rows.cached(self, lambda: self.member.predict(rows.features))
+
+
+class FeatureStep(View):
+    """A view whose columns are features again: categories keep their codes, for any family."""
+
+    @property
+    @abstractmethod
+    def levels(self) -> tuple[int, ...]: ...
+
+    def training_rows(self) -> Rows:
+        return self.rows.cached((self, "training"), lambda: self._as_rows(self.rows, self.training))
+
+    def other_rows(self, rows: Rows) -> Rows:
+        return rows.cached(
+            (self, "rows"), lambda: self._as_rows(rows, self.member.predict(rows.features))
+        )
+
+    def _as_rows(self, rows: Rows, features: np.ndarray) -> Rows:
+        return replace(rows, features=features, levels=self.levels, feature_names=())
