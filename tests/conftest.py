@@ -80,7 +80,7 @@ def fit_table():
     def fit(frame, **keywords):
         options = Options.parse(**{"target": "y", "jobs": 1, "folds": 3, **keywords})
         with Tuner(options, standalone=True) as tuner:
-            return tuner.fit(load_for_metric(frame, options, options.metric))
+            return tuner.fit(tuner.settle_time(load_for_metric(frame, options, options.metric)))
 
     return fit
 
@@ -95,6 +95,26 @@ def make_frame():
         frame["kind"] = [f"k{code:.0f}" for code in rows.features[:, 4]]
         y = [f"class {code}" for code in rows.y] if classes else rows.target.restore(rows.y)
         return frame.assign(y=y)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_panel():
+    """Monthly sales, shop by shop: each has its own size, all grow, and all share a season."""
+    import pandas as pd
+
+    def make(months=72, shops=8, growth=0.01, seed=0):
+        rng = np.random.default_rng(seed)
+        dates = pd.date_range("2015-01-01", periods=months, freq="MS")
+        names = [f"shop {number}" for number in range(shops)]
+        frame = pd.MultiIndex.from_product([names, dates], names=["shop", "date"]).to_frame(False)
+        frame["discount"] = rng.uniform(0, 0.3, len(frame))
+        size = np.repeat(np.geomspace(50, 400, shops), months)
+        age = np.tile(np.arange(months), shops)
+        season = 0.25 * np.sin(2 * np.pi * age / 12)
+        noise = rng.normal(0, 0.04, len(frame))
+        return frame.assign(y=size * np.exp(growth * age + season + frame.discount + noise))
 
     return make
 

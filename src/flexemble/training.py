@@ -68,6 +68,7 @@ def run_training(
     with mlflow_defaults(), Tuner(options) as tuner:
         searched = resuming.searched_data(options.resume) if options.resume else None
         table = load_for_metric(data, options, options.metric, resumed=searched)
+        table = tuner.settle_time(table)
         tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
         if options.resume:
@@ -135,6 +136,7 @@ class _Training:
             metric=outcome.metric.name,
             score=float(best.score),
             standard_error=float(best.standard_error),
+            baseline=outcome.baseline,
             baseline_score=float(outcome.baseline_score),
             test_score=findings.test_scores.get(best.name),
             trials=len(outcome.trials),

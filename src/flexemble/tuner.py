@@ -24,6 +24,7 @@ from .methods.thesis import thesis_method
 from .options import SearchOptions
 from .options.search import PAPER_METHODS, THESIS_METHODS
 from .problem.metrics import Metric, find_metric
+from .problem.seasonal import best_guess
 from .problem.validation import Validation, table_rows, validate
 from .search.budget import Budget
 from .search.capabilities import require_device, unusable_families
@@ -34,6 +35,7 @@ from .search.journal import FORMAT_VERSION, Journal
 from .search.loop import Search
 from .search.machine import start_workers, usable_workers
 from .search.progress import Progress
+from .search.time_probe import settle_time
 from .search.trial import Trial
 from .selection.leaderboard import Leaderboard
 from .selection.limits import empty_model, member_limit
@@ -68,6 +70,10 @@ class Tuner:
     @property
     def elapsed(self) -> float:
         return self._stopwatch.elapsed
+
+    def settle_time(self, table: TrainingTable) -> TrainingTable:
+        """Where the role of the table's dates is unclear, find it out from the rows."""
+        return settle_time(table, find_metric(self.options.metric, table.target), self._workers)
 
     def check(self, table: TrainingTable) -> None:
         """Refuse whatever can be refused before the first trial."""
@@ -139,21 +145,24 @@ class Tuner:
 
         is_asked_for = candidates[0].name == options.method
         ranking = rank(candidates, problem, limit, is_asked_for)
-        baseline = problem.score(problem.baseline_loss)
+        guess = best_guess(problem)
+        baseline = problem.score(guess.loss)
         trials = sorted(search.history.trials(), key=lambda trial: trial.number)
         notes = [f"Went on without {name}. {why}" for name, why in unusable.items()]
-        notes += leaderboard.notes
+        notes += [*validation.notes, *leaderboard.notes]
         if budget.was_too_short(trials) and not (schedule or searched.search.interrupted):
             notes.append(
                 "The time budget was too short for this table on this machine: few trials could "
                 "finish. A longer one should give a better model."
             )
         if not _beats_guessing(ranking.candidates[0], baseline, problem.metric):
-            notes.append("No candidate is clearly better than a guess that ignores every column.")
+            rival = guess.description if guess.is_seasonal else "a guess that ignores every column"
+            notes.append(f"No candidate is clearly better than {rival}.")
         return Outcome(
             candidates=ranking.candidates,
             trials=tuple(TrialRecord.of(trial, problem) for trial in trials),
             metric=problem.metric,
+            baseline=guess.description,
             baseline_score=baseline,
             scored_rows=problem.scored_positions,
             validation=validation.description,

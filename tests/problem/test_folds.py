@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from flexemble import UserError
 from flexemble.options import TableOptions
-from flexemble.problem.folds import find_clusters, forward_folds, shuffled_folds
+from flexemble.problem.folds import find_clusters, shuffled_folds
 from flexemble.problem.metrics import find_metric
+from flexemble.problem.periods import Period, forward_folds, latest_periods
 from flexemble.problem.validation import FoldCounts, validate
 from flexemble.tables import load_training_table
 
@@ -30,7 +31,7 @@ def test_a_rare_class_is_spread_over_the_folds():
 
 @given(CODES.filter(lambda times: len(set(times)) > 8), st.sampled_from([0, 1]))
 def test_time_folds_train_only_on_the_past(times, gap):
-    folds = forward_folds(times, gap, None, 3, 0.5)
+    folds = forward_folds(times, latest_periods(times, 4, 3, reach=0), gap, None)
     assert times[folds[-1].valid].max() == times.max()
     for fold in folds:
         assert times[fold.train].max() + gap < times[fold.valid].min()
@@ -39,7 +40,7 @@ def test_time_folds_train_only_on_the_past(times, gap):
 
 def test_one_time_or_one_group_is_refused():
     with pytest.raises(UserError, match="No later rows"):
-        forward_folds(np.zeros(20), 0, None, 3, 0.5)
+        forward_folds(np.zeros(20), [Period(-1, 0)], 0, None)
     with pytest.raises(UserError, match="one group"):
         shuffled_folds(np.arange(20), np.zeros(20, int), 3, 0)
 

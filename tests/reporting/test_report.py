@@ -51,7 +51,9 @@ def report_of(table, model):
     )
     trial = TrialRecord(0, "s", "f", {}, "complete", 0.5, (0.5,), 0.1, 0.1)
     metric, rows = find_metric(None, table.target), np.arange(len(table.y))
-    outcome = Outcome((best,), (trial,), metric, 1.0, rows, "one fold", False, "It won.", ())
+    outcome = Outcome(
+        (best,), (trial,), metric, "a guess", 1.0, rows, "one fold", False, "It won.", ()
+    )
     return render_report(MARKUP, table, outcome, Findings.of(outcome, table, table))
 
 

@@ -113,7 +113,10 @@ def test_an_integer_target_says_which_task_it_got(homes, load):
         ({"rooms": -1}, {"weight": "rooms"}, "not -1"),
         ({"rooms": [[1]] * 80}, {"weight": "rooms"}, "column 'rooms'"),
         ({}, {"time": "city"}, "dates or numbers"),
-        ({}, {"time_gap": "7d"}, "Give --time"),
+        ({}, {"time_gap": "7d", "drop": "sold"}, "Give --time"),
+        ({}, {"horizon": "7d", "drop": "sold"}, "Give --time"),
+        ({}, {"horizon": "soon"}, "such as 7d"),
+        ({}, {"horizon": "0d"}, "longer than zero"),
         ({}, {"time": "sold", "time_gap": "soon"}, "such as 7d"),
         ({}, {"time": "sold", "time_gap": 9000}, "longer"),
         ({}, {"kinds": {"city": "date"}}, "column 'city'"),
@@ -158,7 +161,6 @@ def test_rows_in_date_order_are_validated_in_it(homes, load):
     assert load(ordered.set_index("sold")).times.tolist() == table.times.tolist()
     assert load(ordered, time_order=False).times is None
     assert told(load(ordered, drop="sold"), "--time would")
-    assert load(homes.sort_values(["city", "sold"])).times is None
 
 
 def test_a_time_column_and_a_gap(homes, load):

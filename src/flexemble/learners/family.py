@@ -9,11 +9,13 @@ from typing import ClassVar
 import numpy as np
 
 from ..problem.rows import Rows
-from .features.columns import BestColumns
 from .fit import Fit, Params, Resources
 from .root import RootFit, is_skewed
 from .space import Choice, Range, Space
-from .wrapped import OnOtherFeatures, Starter
+from .time.baseline import OnTrend, on_recent_rows
+from .time.clocks import GuardedClocks
+from .time.settings import time_space
+from .wrapped import Starter, on_best_columns, on_sample, on_step
 
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
 SMALL_ROWS = 3000
@@ -24,6 +26,9 @@ SHARED_PARAMETERS = {
     "rows": "a cap on the training rows",
     "columns": "how many of the best columns to keep",
     "power": "the power of the target to learn",
+    "clocks": "whether features that only tell the time are held at their range, or hidden",
+    "half_life": "after how many horizons a row's weight has halved",
+    "trend": "the settings of a trend, of which the member learns what is left",
     "mean_correction": "the factor that undoes a power's bias, as the folds found it",
 }
 
@@ -92,6 +97,7 @@ class Family(ABC):
     name: str
     depth_parameter: ClassVar[str | None] = None  # The one that `max_depth` limits.
     learns_roots: ClassVar[bool] = True
+    adapts_to_time: ClassVar[bool] = True  # Whether it takes `clocks`, `half_life` and `trend`.
     columns_when_wide: ClassVar[int | None] = 200  # None for all of them.
     preload: ClassVar[tuple[str, ...]] = ()  # Modules that a worker imports before it is timed.
 
@@ -128,15 +134,24 @@ class Family(ABC):
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         own = {name: value for name, value in params.items() if name not in SHARED_PARAMETERS}
         start: Starter = partial(self.new_fit, own, resources=resources)
-        if params.get("power", 1) != 1:
-            start = partial(RootFit, params["power"], params.get("mean_correction", 1.0), start)
-        if (most_rows := params.get("rows", len(rows))) < len(rows):
-            sample = partial(rows.sample, most_rows, resources.seed)
-            rows = rows.cached(("sample", most_rows), sample)
-        if (columns := params.get("columns", rows.feature_count)) < rows.feature_count:
-            step = rows.cached(("columns", columns), partial(BestColumns, rows, columns))
-            return OnOtherFeatures(step, start)
+        # From the inside out: each step wraps those before it.
+        if (power := self.power(params)) != 1:
+            start = partial(RootFit, power, params.get("mean_correction", 1.0), start)
+        if "columns" in params:
+            start = partial(on_best_columns, params["columns"], start)
+        if rows.timeline and self.adapts_to_time:
+            start = partial(on_step, GuardedClocks, (params.get("clocks", "held"),), start)
+        if "rows" in params:
+            start = partial(on_sample, params["rows"], resources.seed, start)
+        if rows.timeline and params.get("half_life"):
+            start = partial(on_recent_rows, params["half_life"], start)
+        if rows.timeline and params.get("trend"):
+            start = partial(OnTrend, params["trend"], start)
         return start(rows)
+
+    def power(self, params: Params) -> float:
+        """Of the target, that this configuration learns. What a trend leaves has no root."""
+        return params.get("power", 1) if self.learns_roots and not params.get("trend") else 1
 
     def search_space(self, rows: Rows) -> Space:
         """`space`, with those of the shared parameters that suit these rows."""
@@ -146,6 +161,8 @@ class Family(ABC):
         if space and is_wide(rows) and self.columns_when_wide:
             most = min(rows.feature_count, 4 * self.columns_when_wide)
             space["columns"] = Range(10, most, log=True, integer=True)
+        if space and self.adapts_to_time:
+            space |= time_space(rows)
         return space
 
     def no_deeper_than(self, params: Params, max_depth: int | None) -> Params:

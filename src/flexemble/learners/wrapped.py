@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..problem.rows import Rows
+from .features.columns import BestColumns
 from .features.view import FeatureStep
 from .fit import Fit
 from .onnx.graph import Graph
@@ -39,3 +40,19 @@ class OnOtherFeatures(WrappedFit):
     def write(self, graph: Graph) -> str:
         with graph.reading(self._step.write(graph), len(self._step.levels)):
             return self.inner.write(graph)
+
+
+def on_step(kind: type[FeatureStep], settings: tuple, start: Starter, rows: Rows) -> Fit:
+    return OnOtherFeatures(kind.of(rows, *settings), start)
+
+
+def on_best_columns(count: int, start: Starter, rows: Rows) -> Fit:
+    return (
+        on_step(BestColumns, (count,), start, rows) if count < rows.feature_count else start(rows)
+    )
+
+
+def on_sample(count: int, seed: int, start: Starter, rows: Rows) -> Fit:
+    if count >= len(rows):
+        return start(rows)
+    return start(rows.cached(("sample", count), lambda: rows.sample(count, seed)))

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..learners.family import Configuration
+from ..learners.family import SHARED_PARAMETERS, Configuration
+from ..learners.space import Choice as OneOf
 from ..learners.space import gather, mutate, scatter
 from ..search.loop import Search
 from ..search.strategies import MOST_REPEATS, Listed
@@ -77,8 +78,9 @@ class MemberSearch:
             parent = parents[self._rng.choice(len(parents), p=odds / odds.sum())]
             space = self._spaces[parent.family]
             values = scatter(parent.params, space)
-            if self._search.families[parent.family].learns_roots and "power" in space:
-                values.setdefault("power", 1)
+            for name in SHARED_PARAMETERS.keys() & space.keys() - values.keys():
+                if isinstance(dimension := space[name], OneOf):  # Its first option is the default.
+                    values[name] = dimension.options[0]
             params = gather(mutate(space, values, self._rng))
             child = self._within_depth(Configuration(parent.family, params))
             if child.key not in self._tried:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ..learners.family import Configuration, Family, Workload
+from .time_portfolio import time_variants
 
 # These learn much from all the rows of a sample, and finish in a time that can be foreseen.
 _STEADY_ON_SAMPLES = ("linear", "network")
@@ -17,6 +18,9 @@ def portfolio(
         for family in families
         for rank, params in family.first_configurations(workload).items()
     ]
+    ranked.sort(key=lambda entry: entry[0])
+    firsts = {configuration.family: configuration.params for _, configuration in reversed(ranked)}
+    ranked += time_variants(firsts, workload.rows)
     ranked.sort(key=lambda entry: entry[0])
     configurations = [configuration for _, configuration in ranked]
     if is_sampled:  # Then one booster trained well beats several cut short.

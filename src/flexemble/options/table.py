@@ -104,8 +104,13 @@ class TableOptions(ReadOptions):
         None,
         description="Time between fitted and scored rows: 7d, 12h, or a number column's units.",
     )
+    horizon: Text | None = Field(
+        None,
+        description="How far past its latest row the model will predict: 90d, 12h, or a number "
+        "column's units. Default: about an eighth of the history, at most 180d.",
+    )
     time_order: bool = Field(
-        True, description="Validate on later rows if the rows follow a date column. Default: on."
+        True, description="Validate on later rows if the rows depend on a date. Default: on."
     )
     weight: Text | None = Field(None, description="The column of row weights.")
 

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import pairwise
 
 import numpy as np
 
 from ..errors import UserError
 from .rows import DistillationSet
 
-TIME_BLOCKS = 60  # Neighbours in time are alike, so uncertainty is judged on blocks of rows.
 _BALANCED_CLUSTERS = 5_000  # With more, dealing them out in turn is even enough.
 
 
@@ -93,30 +91,3 @@ def without_copies(folds: list[Fold], row_hashes: np.ndarray) -> list[Fold]:
             raise UserError("Every group holds the same rows, so none is left to validate on.")
         purged.append(replace(fold, train=train))
     return purged
-
-
-def forward_folds(
-    times: np.ndarray, gap: float, groups: np.ndarray | None, count: int, share: float
-) -> list[Fold]:
-    """The latest `share` of the rows in `count` periods, each predicted from earlier rows only."""
-    starts = np.quantile(times, np.linspace(1 - share, 1, count + 1)[:-1], method="higher")
-    folds = []
-    for start, end in pairwise([*np.unique(starts), np.inf]):
-        train = times < start - gap
-        valid = (times >= start) & (times < end)
-        if groups is not None:
-            valid &= ~np.isin(groups, groups[train])
-        if train.sum() > 1 and valid.any():
-            folds.append(Fold(np.flatnonzero(train), np.flatnonzero(valid)))
-    if not folds:
-        raise UserError(
-            "No later rows are left to validate on: the time column needs more distinct values, "
-            "a smaller gap, or groups that first appear in later rows."
-        )
-    return folds
-
-
-def time_clusters(times: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    cuts = np.quantile(times[scored], np.linspace(0, 1, TIME_BLOCKS))
-    earlier = np.quantile(times[times <= cuts[0]], np.linspace(0, 1, TIME_BLOCKS))
-    return np.searchsorted(np.union1d(earlier, cuts), times)

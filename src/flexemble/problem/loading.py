@@ -1,4 +1,4 @@
-"""What the metric settles about a table that leaves it open: the task, and the positive class."""
+"""What a table leaves open and a run settles: the task, the positive class, and a resumed time."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,19 +8,29 @@ import numpy as np
 from ..options import TableOptions
 from ..tables import TrainingTable, load_training_table
 from ..tables.hashing import fingerprint
+from ..tables.time_order import with_time
 from .metrics import metric_named
 
 
 def load_for_metric(
     source: Any, options: TableOptions, metric_name: str | None, resumed: str | None = None
 ) -> TrainingTable:
-    """`resumed` is the fingerprint of the table that an interrupted run was searching."""
+    """`resumed` is the fingerprint of the table that an earlier run was searching."""
     metric = metric_named(metric_name)  # An unknown one is refused once the target is known.
-    table = load_training_table(source, options, metric.task if metric else None)
-    # A run of format 1 took the label that sorts last, and must go on with it.
-    if options.positive is not None or table.fingerprint == resumed:
+    read = load_training_table(source, options, metric.task if metric else None)
+    table = read if options.positive is not None else with_rarer_positive(read, metric_name)
+    if resumed is None:
         return table
-    return with_rarer_positive(table, metric_name)
+    # A run goes on as it began. One of format 1 took the label that sorts last for the positive.
+    for variant in (table, read):
+        if variant.fingerprint == resumed:
+            return replace(variant, undecided_time=None)
+        for time in (None, *variant.dates):
+            if (timed := with_time(variant, time)).fingerprint == resumed:
+                how = f"later rows of {time.name!r}" if time else "shuffled rows"
+                timed.notes.append(f"This run began by validating on {how}, and goes on so.")
+                return timed
+    return table
 
 
 def with_rarer_positive(table: TrainingTable, metric_name: str | None) -> TrainingTable:

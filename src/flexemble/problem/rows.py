@@ -8,6 +8,7 @@ import numpy as np
 
 from ..runtime.encoding import Target
 from .losses import Loss
+from .timeline import Timeline
 
 T = TypeVar("T")
 # What one set of rows may keep of the matrices derived from it, counted in cells of the original.
@@ -31,6 +32,8 @@ class Rows:
     levels: tuple[int, ...]  # Per feature; zero for a number.
     target: Target
     loss: Loss
+    timeline: Timeline | None = None
+    times: np.ndarray | None = None
     feature_names: tuple[str, ...] = ()
     distillation_set: DistillationSet | None = None
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
@@ -81,6 +84,7 @@ class Rows:
             features=self.features[positions],
             y=self.y[positions],
             weights=self.weights[positions],
+            times=None if self.times is None else self.times[positions],
             distillation_set=distillation_set,
         )
 

@@ -4,23 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..runtime.encoding.dates import DAY
 from ..tables import TrainingTable
-from .folds import (
-    Fold,
-    find_clusters,
-    forward_folds,
-    secret_seed,
-    shuffled_folds,
-    time_clusters,
-    without_copies,
-)
+from ..tables.times import TimeColumn
+from .folds import Fold, find_clusters, secret_seed, shuffled_folds, without_copies
 from .metrics import Metric
+from .periods import Period, forward_folds, latest_periods, periods_of_format_1, time_clusters
 from .problem import Problem
 from .rows import Rows
+from .timeline import YEAR, timeline_of
 
 LEAST_SCORED_CLUSTERS = 10  # A score from a group or two says little about other groups.
-MOST_PERIODS = 5  # With more, the earliest periods have too few rows before them.
-LATEST_SHARE = 0.5  # Of the rows, at most, that are scored in time order.
+FEWEST_PERIODS = 4  # With fewer, one odd period would choose the model.
+MOST_PERIODS = 16
+LEAST_SEASON_HORIZON = 7 * DAY  # Within less, the season of the year barely moves.
+LEAST_PERIOD_ROWS = 500  # In all periods together, so short periods are many.
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,7 @@ class FoldCounts:
 class Validation:
     problem: Problem
     description: str
+    notes: tuple[str, ...] = ()  # What the folds cannot show.
 
     def sampled(self, most_rows: int) -> "Validation":
         """With each fold trained on at most so many rows, drawn at random."""
@@ -43,7 +42,7 @@ class Validation:
             for fold in self.problem.folds
         )
         description = f"{self.description}, searching on {len(folds[0].train):,} rows"
-        return Validation(replace(self.problem, folds=folds), description)
+        return replace(self, problem=replace(self.problem, folds=folds), description=description)
 
 
 def table_rows(table: TrainingTable, metric: Metric) -> Rows:
@@ -65,12 +64,27 @@ def validate(
 ) -> Validation:
     """A run that is resumed from a journal of format 1 needs the folds that it had then."""
     rows = table_rows(table, metric)
-    if table.times is None:
+    if table.time is None:
         fold_seed = seed if journal_format == 1 else secret_seed(seed, table.y)
         folds, clusters, description = _shuffled(table, rows, counts, fold_seed)
+        return Validation(Problem(rows, tuple(folds), clusters, metric, seed), description)
+
+    time = table.time
+    timeline, times = timeline_of(table, time)
+    rows = replace(rows, timeline=timeline, times=times)
+    if journal_format == 1:
+        count = counts.scored if counts.chosen_by_user else min(counts.scored, 5)
+        periods = periods_of_format_1(time.values, count, counts.parts)
     else:
-        folds, clusters, description = _in_time_order(table, table.times, counts)
-    return Validation(Problem(rows, tuple(folds), clusters, metric, seed), description)
+        periods = _periods(table, time, counts)
+    folds = forward_folds(time.values, periods, table.time_gap, table.groups)
+    problem = Problem(rows, tuple(folds), time_clusters(time.values, folds), metric, seed)
+    length = min(periods[-1].end, time.values.max()) - periods[-1].start
+    description = (
+        f"{len(folds)} later period(s) of {time.describe_length(length)}, "
+        "each predicted from earlier rows only"
+    )
+    return Validation(problem, description, _history_notes(time, table.horizon, length))
 
 
 def _shuffled(
@@ -91,11 +105,29 @@ def _shuffled(
     return folds, clusters, description
 
 
-def _in_time_order(
-    table: TrainingTable, times: np.ndarray, counts: FoldCounts
-) -> tuple[list[Fold], np.ndarray, str]:
-    periods = counts.scored if counts.chosen_by_user else min(counts.scored, MOST_PERIODS)
-    share = min(LATEST_SHARE, periods / counts.parts)
-    folds = forward_folds(times, table.time_gap, table.groups, periods, share)
-    clusters = time_clusters(times, np.concatenate([fold.valid for fold in folds]))
-    return folds, clusters, f"{len(folds)} later period(s), each predicted from earlier rows only"
+def _periods(table: TrainingTable, time: TimeColumn, counts: FoldCounts) -> list[Period]:
+    count = counts.scored
+    if not counts.chosen_by_user:
+        rows_each = max(len(table.y) * table.horizon / time.span, 1)
+        count = int(
+            np.clip(LEAST_PERIOD_ROWS / rows_each, max(count, FEWEST_PERIODS), MOST_PERIODS)
+        )
+    # Over a year where there is room, so that no one season chooses the model.
+    reach = min(YEAR * DAY, time.span / 2) if time.is_dated else 0
+    return latest_periods(time.values, table.horizon, count, reach)
+
+
+def _history_notes(time: TimeColumn, horizon: float, period_length: float) -> tuple[str, ...]:
+    history = f"The history covers only {time.describe_length(time.span)}"
+    notes = []
+    if time.is_dated and horizon >= LEAST_SEASON_HORIZON and time.span + time.step < 364 * DAY:
+        notes.append(
+            f"{history}, so the model has not seen the season ahead. If the time of year "
+            "matters, expect larger errors than the score and the intervals say."
+        )
+    if period_length < 0.99 * horizon:
+        notes.append(
+            f"{history}, so the score is for predicting up to "
+            f"{time.describe_length(period_length)} ahead, and not the whole horizon."
+        )
+    return tuple(notes)

@@ -22,7 +22,8 @@ class Result:
     metric: str
     score: float  # Estimated for new rows.
     standard_error: float
-    baseline_score: float  # Of always guessing the mean, the class shares or one class.
+    baseline: str  # The best guess without a model, such as "always guessing the mean".
+    baseline_score: float
     test_score: float | None
     trials: int
     seconds: float
@@ -51,7 +52,7 @@ class Result:
             "",
             self.winning_rule,
             f"{ending} {trials} in {self.seconds:.1f} s. Scores are estimates for "
-            f"new rows; guessing scores {figure(self.baseline_score)}.",
+            f"new rows; {self.baseline} scores {figure(self.baseline_score)}.",
         ]
         if self.version is None:
             lines.append(f"Not registered. To register it: flexemble register {self.run_id}")

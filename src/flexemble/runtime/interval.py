@@ -11,12 +11,26 @@ LEAST_EXPECTED_ERROR = 0.15  # As a share of the mean error, so that no interval
 
 
 @dataclass(frozen=True)
+class Drift:
+    """Past the horizon, which is as far as the folds looked, errors grow as a random walk's do."""
+
+    feature: int  # The one that holds the time. The other two are in its units.
+    latest: float
+    horizon: float
+
+    def widening(self, features: np.ndarray) -> np.ndarray:
+        horizons_ahead = (features[:, self.feature] - self.latest) / self.horizon
+        return np.sqrt(np.fmax(horizons_ahead, 1))  # A row with no time is taken to lie within.
+
+
+@dataclass(frozen=True)
 class Interval:
     """Half-widths: a row's expected error times a quantile of held-out error over expected."""
 
     spread: Member | None  # Predicts the expected error from the features and the prediction.
     coverages: tuple[float, ...]  # Ascending.
     quantiles: tuple[float, ...]
+    drift: Drift | None = None
 
     def half_widths(
         self, features: np.ndarray, standardised: np.ndarray, coverage: float

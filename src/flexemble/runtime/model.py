@@ -228,6 +228,8 @@ class Model:
             spread = np.sqrt((deviations[:, :, 0] ** 2).sum(axis=0) / (STAND_INS - 1))
             added = NormalDist().inv_cdf((1 + coverage) / 2) * spread
             half_widths[rows] = np.hypot(half_widths[rows], added)
+        if self.interval.drift:
+            half_widths *= self.interval.drift.widening(features)
         return self.target.restore(centres + np.outer(half_widths, (-1, 1)))
 
     def _require(self, task: str, wanted: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from .blend import Blend
 from .encoding import Schema, Target
-from .interval import Interval
+from .interval import Drift, Interval
 from .member import Member, checksum
 from .onnx_runtime import require_sound_release
 from .reference import Reference
@@ -49,6 +49,7 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
         document["interval"] = {
             **vars(interval),
             "spread": interval.spread and add(interval.spread),
+            "drift": interval.drift and asdict(interval.drift),
         }
     contents[manifest] = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     return contents
@@ -82,7 +83,8 @@ def read(folder: Path, manifest: str) -> dict[str, Any]:
         interval = document["interval"]
         if interval:
             spread = interval["spread"] and _read_member(folder, interval["spread"], version)
-            interval = Interval(**{**_tuples(interval), "spread": spread})
+            drift = interval.get("drift") and Drift(**interval["drift"])
+            interval = Interval(**{**_tuples(interval), "spread": spread, "drift": drift})
         return {
             "schema": Schema.from_dict(document["schema"]),
             "target": Target(**_tuples(document["target"])),

@@ -35,7 +35,7 @@ def cross_validate(
     deadline = Deadline(grant.seconds)
     resources = Resources(problem.seed, grant.threads)
     fits = [family.start(params, train, resources) for train, _ in problem.splits]
-    power = params.get("power", 1) if family.learns_roots else 1
+    power = family.power(params)
     if fits[0].stops_early:
         scores = _grow_in_step(problem, fits, grant, deadline, admit)
     else:

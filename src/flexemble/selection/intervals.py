@@ -11,7 +11,7 @@ from ..problem.losses import SquaredError
 from ..problem.problem import Problem
 from ..problem.rows import Rows
 from ..runtime.encoding import Target
-from ..runtime.interval import Interval, expected_errors, spread_inputs
+from ..runtime.interval import Drift, Interval, expected_errors, spread_inputs
 from ..runtime.member import Member
 
 # Finest where users ask.
@@ -47,6 +47,8 @@ def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
     errors = np.abs(scored.y - outputs[:, 0])
     errors = np.minimum(errors, np.quantile(errors, 0.99))  # Or a few outliers would get the trees.
     inputs = spread_inputs(scored.features, outputs)
+    if scored.timeline:  # How large errors were on some date says nothing of later ones.
+        inputs[:, list(scored.timeline.clocks)] = 0
     rows = Rows(
         features=inputs,
         y=errors / (errors.mean() or 1),
@@ -76,7 +78,7 @@ def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
     return Spread(fitted_on(rows), expected)
 
 
-def calibrate(errors: np.ndarray, spread: Spread) -> Interval:
+def calibrate(problem: Problem, errors: np.ndarray, spread: Spread) -> Interval:
     """Split conformal quantiles: the ⌈(n + 1) × coverage⌉-th smallest of n scaled errors."""
     ratios = np.sort(np.abs(errors) / spread.expected)
     quantiles = {}
@@ -84,4 +86,13 @@ def calibrate(errors: np.ndarray, spread: Spread) -> Interval:
         rank = int(np.ceil((len(ratios) + 1) * coverage - 1e-9))
         if rank <= len(ratios):
             quantiles[float(coverage)] = float(f"{ratios[rank - 1]:.5g}")
-    return Interval(spread.member, tuple(quantiles), tuple(quantiles.values()))
+    return Interval(
+        spread.member, tuple(quantiles), tuple(quantiles.values()), _drift(problem.rows)
+    )
+
+
+def _drift(rows: Rows) -> Drift | None:
+    timeline = rows.timeline
+    if timeline is None or timeline.feature is None or rows.times is None:
+        return None
+    return Drift(timeline.feature, float(rows.times.max()), float(timeline.horizon))

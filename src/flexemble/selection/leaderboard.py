@@ -136,7 +136,8 @@ class Leaderboard:
         interval = None
         if not target.classes:
             held_out = target.restore(held_out)
-            interval = calibrate(problem.scored.y - target.standardise(held_out[:, 0]), spread)
+            errors = problem.scored.y - target.standardise(held_out[:, 0])
+            interval = calibrate(problem, errors, spread)
         blend = replace(choice.blend, weights=choice.weights)
         members = [final.member for final in finals]
         model = replace(self._empty, members=members, blend=blend, interval=interval)

@@ -75,7 +75,8 @@ class Outcome:
     candidates: tuple[Candidate, ...]  # The winner first, then by score.
     trials: tuple[TrialRecord, ...]
     metric: Metric
-    baseline_score: float  # Of a constant guess, on the same folds.
+    baseline: str  # The best guess without a model, in words.
+    baseline_score: float  # On the same folds.
     scored_rows: np.ndarray  # Positions in the table; large or time-ordered ones score only some.
     validation: str  # The folds, in words.
     interrupted: bool  # By Ctrl-C.

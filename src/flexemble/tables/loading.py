@@ -1,6 +1,5 @@
 """From a source and the options to a table that is ready to fit or to score."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,15 @@ from ..runtime.encoding.frames import distinct, locate, loose_name, quoted
 from . import hashing, validation
 from .batches import spell_out
 from .inference import infer, sentinel_notes
-from .kinds import Cells, Reading, find_twins, read_dates
+from .kinds import find_twins
 from .limits import MIN_ROWS
 from .reading import Sheet, read_sheet
 from .request import Request
 from .sources import is_path
 from .table import TrainingTable
 from .targets import describe_target, find_class, marker_notes, read_target
+from .time_order import set_time_order, time_reading
+from .times import times_of
 
 _TASK_OF_KIND = {"number": "regression", "category": "classification", "boolean": "classification"}
 
@@ -56,7 +57,11 @@ def load_training_table(
         raise UserError(" ".join(["No column is left to predict from.", *inference.notes]))
     features = Encoder(inference.schema).encode(inference.typed)
     table = TrainingTable(
-        *(inference.schema, target, features, y, weights),
+        schema=inference.schema,
+        target=target,
+        features=features,
+        y=y,
+        weights=weights,
         row_hashes=hashing.hash_rows(inference.schema, inference.typed, _hash_target(target, y)),
         frame=sheet.frame,
         source=str(source) if is_path(source) else None,
@@ -68,7 +73,8 @@ def load_training_table(
         if (count := table.groups.max() + 1) < 2:
             raise UserError(f"The group column {group!r} has one value; folds need at least two.")
         table.notes.append(f"Each of the {count:,} groups in {group!r} stays in one fold.")
-    _set_times(table, sheet, readings | _dated_index(source, sheet), time, options)
+    dropped = [n for n in sorted(_dropped(sheet, options)) if sheet.frame[n].ndim == 1]
+    set_time_order(table, sheet, readings, time, dropped)
     table.notes += sentinel_notes([(name, values), *inference.typed.items()])
     table.notes += validation.leak_notes(table.schema, target, features, y)
     table.fingerprint = hashing.fingerprint(table)
@@ -104,7 +110,11 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     for feature in names:
         frame[sheet.find(feature)] = used[feature]
     test = TrainingTable(
-        *(schema, target, Encoder(schema).encode(used), y, weights),
+        schema=schema,
+        target=target,
+        features=Encoder(schema).encode(used),
+        y=y,
+        weights=weights,
         row_hashes=hashing.hash_rows(schema, used, _hash_target(target, y)),
         frame=frame,
         source=str(source) if is_path(source) else None,
@@ -119,9 +129,12 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
 
 def _roles(sheet: Sheet, options: TableOptions) -> tuple[str, str | None, str | None, str | None]:
     name = sheet.find(options.target)
-    roles = {"group": options.group, "time": options.time, "weight": options.weight}
-    group, time, weight = (None if n is None else sheet.find(n) for n in roles.values())
-    for role, column in zip(roles, (group, time, weight), strict=True):
+    group = options.group and sheet.find(options.group)
+    weight = options.weight and sheet.find(options.weight)
+    time = options.time
+    if time and (sheet.index_dates is None or time != sheet.index_dates.name):
+        time = sheet.find(time)
+    for role, column in {"group": group, "time": time, "weight": weight}.items():
         if column == name:
             raise UserError(f"{name!r} cannot be both the target and the {role} column.")
     if name in _dropped(sheet, options):
@@ -151,55 +164,13 @@ def _keep_usable_rows(
         sheet.notes += marker_notes(sheet.study(name), values)
     values = values[keep(values.notna().to_numpy(), f"no value of {name!r}")]
     if time:
-        times = validation.times_of(time, sheet.interpret([time])[time])
+        times = times_of(time, time_reading(sheet, time)).values
         values = values[keep(~np.isnan(times), f"no time in {time!r}")]
     if not weight:
         return values, None
     weights = validation.read_weights(sheet.study(weight))
     rows = keep(weights > 0, "a weight of 0")
     return values[rows], weights[rows]
-
-
-def _dated_index(source: Any, sheet: Sheet) -> dict[str, Reading | None]:
-    """A frame's dated index is no feature, but it shows the order of the rows."""
-    if not isinstance(getattr(source, "index", None), pd.DatetimeIndex):
-        return {}
-    dates = pd.Series(source.index[sheet.frame.index])
-    return {"(index)": read_dates(Cells("(index)", dates, sheet.options))}
-
-
-def _set_times(
-    table: TrainingTable,
-    sheet: Sheet,
-    readings: dict[str, Reading | None],
-    time: str | None,
-    options: TableOptions,
-) -> None:
-    if time:
-        readings = readings if time in readings else sheet.interpret([time])
-        table.times = validation.times_of(time, readings[time])
-        if np.ptp(table.times) == 0:
-            raise UserError(f"The time column {time!r} has one value, so no rows are later.")
-        table.notes.append(f"Validating on later rows of {time!r}.")
-    elif options.time_order and (found := validation.ordering_times(readings)):
-        if table.groups is not None:
-            table.notes.append(f"Rows follow {found[0]!r}; --time would validate on later ones.")
-        else:
-            time, table.times = found
-            table.notes.append(
-                f"Rows are in the order of {time!r}, so validating on later rows; "
-                "--no-time-order shuffles them instead."
-            )
-    elif options.time_order and options.drop:
-        dropped = [n for n in sorted(_dropped(sheet, options)) if sheet.frame[n].ndim == 1]
-        if found := validation.ordering_times(replace(sheet, notes=[]).interpret(dropped, False)):
-            table.notes.append(f"Rows follow {found[0]!r}; --time would validate on later ones.")
-    if options.time_gap is not None:
-        if not time or not (reading := readings[time]):
-            raise UserError("A time gap needs validation in time order. Give --time COLUMN.")
-        table.time_gap = validation.parse_gap(options.time_gap, reading.column.kind == "date")
-        if table.time_gap >= np.ptp(np.asarray(table.times)):
-            raise UserError(f"The time gap {options.time_gap} is longer than {time!r} lasts.")
 
 
 def _class_notes(target: Target, y: np.ndarray) -> list[str]:

@@ -30,6 +30,7 @@ class Sheet:
     decimal: str | None
     notes: list[str]
     typed: bool = True
+    index_dates: pd.Series | None = None  # A dated index is no feature, but says when each row is.
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column that the user named."""
@@ -92,7 +93,7 @@ def read_sheet(source: Any, request: Request, verbatim: Iterable[str] = ()) -> S
     pa.default_memory_pool().release_unused()
     frame = pd.DataFrame(dict(enumerate(kept)), index, copy=False)
     frame.columns = pd.Index(names, dtype=object)
-    return Sheet(frame, options, decimal, request.notes, request.typed)
+    return Sheet(frame, options, decimal, request.notes, request.typed, request.index_dates)
 
 
 def _cast_unless_codes(series: pd.Series, decimal: str) -> pd.Series:

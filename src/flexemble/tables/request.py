@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import pandas as pd
+
 from ..options.table import ReadOptions, TableOptions
 from ..runtime.encoding import Column, Schema
 from ..runtime.encoding.frames import locate, loose_name
@@ -24,6 +26,7 @@ class Request:
     notes: list[str] = field(default_factory=list)
     separator: str | None = None  # Set by the reader of delimited text.
     typed: bool = True  # Whether the source has nulls of its own. Text and workbooks do not.
+    index_dates: pd.Series | None = None  # Where a frame or a Parquet file has a dated index.
     schema: Schema | None = None  # The saved one, where the rows are to be predicted.
 
     @property

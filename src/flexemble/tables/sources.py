@@ -22,6 +22,7 @@ from .margins import without_margins
 from .parquet import read_parquet
 from .request import BATCH_CELLS, Request
 from .streams import unpacked_name
+from .times import dated_index
 from .workbooks import read_workbook
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -44,6 +45,8 @@ def read_frames(source: Any, request: Request) -> Iterator[pd.DataFrame]:
     """
     start = 0
     for frame in _from_file(source, request) if is_path(source) else _from_memory(source):
+        if request.whole and not start:
+            request.index_dates = dated_index(frame.index)
         frame = frame.set_axis(list(map(tidy_name, frame.columns)), axis=1)
         frame.index = pd.RangeIndex(start, start + len(frame))
         start += len(frame)

@@ -14,7 +14,7 @@ from .reading import Sheet, read_sheet
 from .request import Request
 from .spelling import only_mark, table_evidence
 from .table import TrainingTable
-from .validation import ordering_times
+from .times import date_columns, followed_column
 
 
 def summarise(table: TrainingTable) -> str:
@@ -43,8 +43,10 @@ def inspect_table(source: Any, options: ReadOptions) -> dict[str, Any]:
     unused = {name: brief.get(reason, reason) for name, reason in inference.left_out.items()}
     columns = _describe_columns(sheet, readings, inference.schema, unused)
     notes = [*sheet.notes, *inference.notes, *sentinel_notes(inference.typed.items())]
-    if found := ordering_times(readings):
-        notes.append(f"Rows are in the order of {found[0]!r}, so training validates on later rows.")
+    if followed := followed_column(date_columns(readings)):
+        notes.append(
+            f"Rows are in the order of {followed.name!r}, so training validates on later rows."
+        )
     return {"rows": len(sheet.frame), "columns": list(columns.values()), "notes": notes}
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..options import TableOptions
 from ..runtime.encoding import Schema, Target
+from .times import TimeColumn
 
 
 @dataclass(eq=False, repr=False)
@@ -19,8 +20,12 @@ class TrainingTable:
     y: np.ndarray  # float64 in the target's units, or int64 class indices
     weights: np.ndarray | None = None  # float64, all above zero
     groups: np.ndarray | None = None  # int64 codes from 0
-    times: np.ndarray | None = None  # float64: seconds since 1970, or a number column's own
-    time_gap: float = 0.0  # In the units of `times`.
+    time: TimeColumn | None = None  # Where the table is validated on later rows.
+    # In the units of the time.
+    time_gap: float = 0.0
+    horizon: float = 0.0
+    dates: tuple[TimeColumn, ...] = ()  # Every column that could be the time.
+    undecided_time: TimeColumn | None = None  # The rows do not follow it, but may depend on it.
     # Of the cells in use and the target. A row hashes the same in any file, whatever was fitted.
     row_hashes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     group_hashes: np.ndarray | None = None
@@ -29,6 +34,10 @@ class TrainingTable:
     source: str | None = None
     notes: list[str] = field(default_factory=list)
     options: TableOptions | None = None
+
+    @property
+    def times(self) -> np.ndarray | None:
+        return None if self.time is None else self.time.values
 
     def __repr__(self) -> str:
         return f"<TrainingTable of {self.target.name!r}, {self.features.shape}>"

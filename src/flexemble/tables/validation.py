@@ -1,21 +1,16 @@
-"""The columns that shape validation (weights, groups and times), and signs of a leak."""
-
-import re
+"""The columns that shape validation (weights and groups), and signs of a leak."""
 
 import numpy as np
 import pandas as pd
 
 from ..errors import UserError
 from ..runtime.encoding import Schema, Target
-from ..runtime.encoding.columns import Category, Date
-from ..runtime.encoding.dates import CLOCK, DAY
-from ..runtime.encoding.durations import SECONDS_IN
+from ..runtime.encoding.columns import Category
 from ..runtime.encoding.frames import quoted, row_number
 from .hashing import hash_cells
-from .kinds import Cells, Reading, read_numbers
+from .kinds import Cells, read_numbers
 from .spelling import cast_numbers
 
-_MIN_TIMES = 5
 _LEAK_SAMPLE = 3000
 
 
@@ -37,42 +32,6 @@ def read_groups(study: Cells) -> tuple[np.ndarray, np.ndarray]:
     """Codes and hashes. The rows with no group make one group, the choice that cannot leak."""
     hashes = hash_cells(Category(study.name, study.markers), study.series)
     return pd.factorize(hashes)[0].astype(np.int64), hashes
-
-
-def times_of(name: str, reading: Reading | None) -> np.ndarray:
-    """Seconds for dates, a number column's own values, and NaN where there is no time."""
-    if reading and isinstance(reading.column, Date) and reading.column.order != CLOCK:
-        return reading.column.seconds(reading.values)
-    if reading and reading.column.kind == "number":
-        times = reading.values.to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(times), times, np.nan)
-    raise UserError(f"The time column {name!r} must hold dates or numbers. See --kind.")
-
-
-def ordering_times(readings: dict[str, Reading | None]) -> tuple[str, np.ndarray] | None:
-    """The first date column that the rows follow, oldest or newest first, bar a few stragglers."""
-    for name, reading in readings.items():
-        if not reading or not isinstance(reading.column, Date) or reading.column.order == CLOCK:
-            continue
-        times = pd.Series(times_of(name, reading))
-        known = times.dropna()
-        if len(known) < 0.9 * len(times) or known.nunique() < _MIN_TIMES:
-            continue
-        trend = np.corrcoef(known.rank(), np.arange(len(known)))[0, 1]
-        in_order = np.mean(np.diff(known) * trend >= 0)
-        if in_order == 1 or (in_order >= 0.95 and abs(trend) > 0.95):
-            return name, times.ffill().bfill().to_numpy()
-    return None
-
-
-def parse_gap(text: str, dated: bool) -> float:
-    """In the units of `times_of`. Between dates, a bare number counts days."""
-    units = {"": DAY, **SECONDS_IN} if dated else {"": 1}
-    match = re.fullmatch(r"(\d*\.?\d+) *(?:([a-z]+?)s?)?", text.strip().lower())
-    if not match or (match[2] or "") not in units:
-        wanted = "a length of time such as 7d, 12h or 30min" if dated else "a number from 0 up"
-        raise UserError(f"The time gap must be {wanted}, not {text!r}.")
-    return float(match[1]) * units[match[2] or ""]
 
 
 def leak_notes(schema: Schema, target: Target, features: np.ndarray, y: np.ndarray) -> list[str]:

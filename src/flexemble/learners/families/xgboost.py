@@ -26,6 +26,7 @@ class Booster(Family):
 
     depth_parameter = "max_depth"
     learns_roots = False
+    adapts_to_time = False
     preload = ("xgboost",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:

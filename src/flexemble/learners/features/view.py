@@ -6,6 +6,7 @@ It exists only as an ONNX graph, which training runs too, so saved models cannot
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class View(ABC):
 class FeatureStep(View):
     """A view whose columns are features again: categories keep their codes, for any family."""
 
+    @classmethod
+    def of(cls, rows: Rows, *settings: Any) -> Self:
+        """Fitted on these rows, once for all trials."""
+        return rows.cached((cls, *settings), lambda: cls(rows, *settings))
+
     @property
     @abstractmethod
     def levels(self) -> tuple[int, ...]: ...
@@ -54,4 +60,4 @@ class FeatureStep(View):
         )
 
     def _as_rows(self, rows: Rows, features: np.ndarray) -> Rows:
-        return replace(rows, features=features, levels=self.levels, feature_names=())
+        return replace(rows, features=features, levels=self.levels, feature_names=(), timeline=None)

@@ -39,7 +39,7 @@ class Graph:
     def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         node = self._model.graph.node.add(op_type=kind, input=names, output=[self._name()])
-        if kind == "TreeEnsemble":
+        if kind in ("TreeEnsemble", "LabelEncoder"):
             node.domain = "ai.onnx.ml"
         for key, value in attributes.items():
             if isinstance(value, list):  # onnx's helper would inspect each of a million items.
@@ -61,6 +61,20 @@ class Graph:
 
     def dense(self, value: str, weights: np.ndarray, bias: np.ndarray) -> str:
         return self.op("Add", self.op("MatMul", value, weights), bias.astype(weights.dtype))
+
+    def fraction(self, value: str) -> str:
+        """What each value lies above the whole number below it."""
+        return self.op("Sub", value, self.op("Floor", value))
+
+    def positions(self, value: str, among: np.ndarray) -> str:
+        """Where each value stands in `among`, or the length of that if it is not there."""
+        return self.op(
+            "LabelEncoder",
+            value,
+            keys_tensor=among,
+            values_tensor=np.arange(len(among)),
+            default_tensor=np.array([len(among)]),
+        )
 
     def lookup(self, column: int, table: np.ndarray) -> str:
         """The row of `table` for a categorical feature's code; the last row if it is missing."""
