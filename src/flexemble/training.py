@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .methods.refit import Design
 from .options import Options
 from .options.config import override, read_config
 from .problem.loading import load_for_metric
@@ -63,16 +64,16 @@ def run_training(
 
     `adopt_run` fills the run that `mlflow run` made, and `spent` seconds of the budget are gone.
     """
-    resumes = keywords.get("resume")
-    options = resuming.resumed_options(keywords) if resumes else Options.parse(**keywords)
-    with mlflow_defaults(), Tuner(options) as tuner:
+    with mlflow_defaults():
+        options, design, notes = _settle_options(keywords)
+    with mlflow_defaults(), Tuner(options, design=design) as tuner:
         searched = resuming.searched_data(options.resume) if options.resume else None
-        table = load_for_metric(data, options, options.metric, resumed=searched)
-        table = tuner.settle_time(table)
+        table = tuner.settle_time(load_for_metric(data, options, options.metric, searched))
+        table.notes += notes
         tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
         if options.resume:
-            resuming.check_same_data(WorkFolder(options.resume), table.fingerprint)
+            resuming.check_same_data(options.resume, table.fingerprint)
         prepare_work_root()
         options = options.model_copy(update={"name": options.name or _default_name(table)})
         training = _Training(
@@ -86,6 +87,22 @@ def run_training(
             notes=list(table.notes),
         )
         return training.run(adopt_run)
+
+
+def _settle_options(keywords: dict[str, Any]) -> tuple[Options, Design | None, list[str]]:
+    """With those of a run that is resumed or a model that is refitted, and notes on that."""
+    options = resuming.resumed_options(keywords) if keywords.get("resume") else None
+    reference = options.refit if options else keywords.get("refit")
+    if reference is None:
+        return options or Options.parse(**keywords), None, []
+    from .tracking.refitting import find_origin
+
+    origin = find_origin(str(reference))
+    notes = [f"Fitting the {len(origin.members)} member(s) of {origin.reference} again."]
+    if keywords.get("time_budget") or keywords.get("trials"):
+        notes.append("A refit does not search, so it takes what it needs and not the given budget.")
+    design = Design(origin.candidate, origin.members, origin.blend)
+    return options or origin.options(keywords), design, notes
 
 
 @dataclass
@@ -125,6 +142,8 @@ class _Training:
                         findings, challenger = self._save(draft, outcome)
                     winner = publish(client, work)
                     registration = self._register(client, winner, challenger)
+            if not self.options.refit:
+                work.keep_search()
             work.remove()
 
         best = outcome.best
@@ -160,7 +179,8 @@ class _Training:
             with undisturbed(deliver=True):
                 readiness.check_registry(client, self.name)
         runs.mark_killed_runs(client)
-        if self.options.resume:
+        # A finished run stays as it is, since a registered version may rest on it.
+        if self.options.resume and not resuming.earlier_work(self.options.resume).is_finished:
             return runs.find_run(client, self.options.resume)
         return runs.open_run(client, self.name, "training", self.options.experiment, adopt)
 
@@ -170,9 +190,12 @@ class _Training:
 
         options, table = self.options, self.table
         readiness.check_artifact_store(client, work.run_id, options)
-        resuming.remember(work, options, table.fingerprint)
-        if options.resume:
+        if options.resume == work.run_id:
             client.update_run(work.run_id, "RUNNING")
+        elif options.resume:
+            work.copy_search(resuming.earlier_work(options.resume))
+            client.set_tag(work.run_id, keys.CONTINUES, options.resume)
+        resuming.remember(work, options, table.fingerprint)
         runs.log_batch(client, run, layout.opening_batch(options, table))
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
         reserve = self.spent + self._reserve(client)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from .errors import UserError
 from .learners.custom import custom_families
 from .learners.export import Footprint
 from .learners.families import built_in_families
@@ -20,13 +21,14 @@ from .methods.default import ensemble_and_comparisons, ensemble_only
 from .methods.method import Method
 from .methods.paper import paper_method
 from .methods.paper_learners import PAPER_FAMILIES
+from .methods.refit import Design, refit
 from .methods.thesis import thesis_method
 from .options import SearchOptions
 from .options.search import PAPER_METHODS, THESIS_METHODS
 from .problem.metrics import Metric, find_metric
 from .problem.seasonal import best_guess
 from .problem.validation import Validation, table_rows, validate
-from .search.budget import Budget
+from .search.budget import Budget, refit_sizing
 from .search.capabilities import require_device, unusable_families
 from .search.clock import Stopwatch
 from .search.costs import Shape
@@ -42,17 +44,21 @@ from .selection.limits import empty_model, member_limit
 from .selection.records import Candidate, Outcome, TrialRecord
 from .selection.winner import rank
 from .tables import TrainingTable
+from .tables.time_order import with_time
 
 
 class Tuner:
     """Entering starts the clock and the workers, whose imports then overlap reading the table.
 
     `standalone` is for the scikit-learn estimators: no progress bar, no need to save members, and
-    no worker process for a single job.
+    no worker process for a single job. A `design` is fitted without a search.
     """
 
-    def __init__(self, options: SearchOptions, standalone: bool = False) -> None:
+    def __init__(
+        self, options: SearchOptions, standalone: bool = False, design: Design | None = None
+    ) -> None:
         self.options = options
+        self._design = design
         self._standalone = standalone
         self._checked: TrainingTable | None = None
 
@@ -73,6 +79,10 @@ class Tuner:
 
     def settle_time(self, table: TrainingTable) -> TrainingTable:
         """Where the role of the table's dates is unclear, find it out from the rows."""
+        if self._design and self._design.needs_time and table.time is None:
+            if table.undecided_time is None:
+                raise UserError("The model follows changes in time, so its refit needs --time.")
+            return with_time(table, table.undecided_time)
         return settle_time(table, find_metric(self.options.metric, table.target), self._workers)
 
     def check(self, table: TrainingTable) -> None:
@@ -138,7 +148,7 @@ class Tuner:
                 limit=member_limit(limit, empty),
                 history=History(earlier, log, report),
             )
-            searched = _method(options, schedule)(search, options, workload)
+            searched = _method(options, schedule, self._design)(search, options, workload)
             progress.finishing()
             leaderboard = Leaderboard(searched.search, empty, limit)
             candidates = leaderboard.build(searched.specs)
@@ -169,6 +179,7 @@ class Tuner:
             interrupted=searched.search.interrupted,
             winning_rule=ranking.rule,
             notes=tuple(notes),
+            sound_trials=None if self._design else sum(trial.is_sound for trial in trials),
         )
 
     def _find_families(self, table: TrainingTable) -> dict[str, Family]:
@@ -186,14 +197,19 @@ class Tuner:
         options = self.options
         metric = find_metric(options.metric, table.target)
         shape = Shape.of(table_rows(table, metric))
-        sizing = budget.size(shape, options.folds, options.wants_booster)
+        if self._design:
+            sizing = refit_sizing(shape, options.folds, in_time_order=table.time is not None)
+        else:
+            sizing = budget.size(shape, options.folds, options.wants_booster)
         validation = validate(table, metric, sizing.folds, options.seed, journal_format)
         if sizing.training_rows:
             validation = validation.sampled(sizing.training_rows)
         return validation, Workload(validation.problem.rows, sizing.rate_multiplier)
 
 
-def _method(options: SearchOptions, schedule: Params | None) -> Method:
+def _method(options: SearchOptions, schedule: Params | None, design: Design | None) -> Method:
+    if design:
+        return partial(refit, design)
     if schedule:
         return partial(given_schedule, schedule)
     if options.method in THESIS_METHODS:

@@ -118,6 +118,14 @@ def test_an_interrupted_run_resumes_and_repeats_no_trial(project, name):
     assert len(seconds) <= len(finished) + 3
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_a_registered_model_is_refitted_with_its_own_members(project, name):
+    both = pd.concat([pd.read_csv("flats.csv"), pd.read_csv("later.csv")], ignore_index=True)
+    result = flexemble.train(both, refit=f"{name}/1", jobs=1, folds=2)
+    assert result.model.blend.weights == pytest.approx(flexemble.load(f"{name}/1").blend.weights)
+    assert result.version == 2 and result.score < result.baseline_score
+
+
 def recover_prices(folder, input_hashes):
     """Try every price, to the cent, against every hash in the evidence."""
     with np.load(folder / "rows.npz") as stored:

@@ -7,6 +7,8 @@ from flexemble.learners.export import export
 from flexemble.learners.families import built_in_families
 from flexemble.learners.family import Workload
 from flexemble.learners.fit import Resources
+from flexemble.learners.time.settings import TrendSettings
+from flexemble.learners.time.trend import Trend
 from flexemble.methods.portfolio import portfolio
 from flexemble.options import TableOptions
 from flexemble.problem.loading import load_for_metric
@@ -86,7 +88,7 @@ def test_a_trend_is_carried_forward_and_effects_multiply(make_panel):
     train, later = last_split(make_panel(growth=0.02))
 
     def loss(**params):
-        return rmse(fitted("trend", params, train).predict(later)[:, 0] - later.y)
+        return rmse(Trend(train, TrendSettings(**params)).predict(later)[:, 0] - later.y)
 
     assert loss(multiplies=True, slope_share=1) < 0.8 * loss(multiplies=True, slope_share=0)
     assert loss(multiplies=True) < 0.7 * loss(multiplies=False)
@@ -116,8 +118,8 @@ def test_a_column_that_only_tells_the_time_stops_at_its_range(make_panel):
 def test_every_member_in_time_is_saved_faithfully(make_panel, months):
     train, later = last_split(make_panel(months=months), horizon="60d")
     configurations = portfolio(built_in_families().values(), Workload(train))
-    in_time = [c for c in configurations if c.family == "trend" or "clocks" in c.params]
-    assert len(in_time) > 5
+    in_time = [c for c in configurations if "clocks" in c.params]
+    assert len(in_time) == 4
     for configuration in in_time:
         fit = fitted(configuration.family, configuration.params, train)
         saved = export(fit).predict(later.features)

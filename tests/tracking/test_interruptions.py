@@ -64,7 +64,7 @@ def test_a_killed_run_goes_on_where_it_stopped(client, cli, houses, houses_csv, 
     assert trials["number"].is_unique
     scores = trials.set_index("number")["score"][[point.step for point in history]]
     assert list(scores) == pytest.approx([point.value for point in history])
-    assert "no unfinished run" in cli("train", houses_csv, "--resume", run_id).err
+    assert "has finished" in cli("train", houses_csv, "--resume", run_id).err
 
 
 def test_a_terminated_run_marks_itself_killed(client, houses_csv, processes):

@@ -123,6 +123,15 @@ def test_after_drift_the_champion_is_judged_on_the_new_rows_and_not_by_its_old_s
     assert verdict(champion, contend(GOOD, noisier)).promoted
 
 
+def test_clearly_more_rows_win_unless_the_model_is_worse():
+    champion = contend(GOOD, rows())
+    more = pd.concat([rows(), rows(40, seed=1)], ignore_index=True)
+    assert "340 rows to the champion's 300" in verdict(champion, contend(GOOD, more)).reason
+    assert verdict(champion, contend(GOOD, more)).promoted
+    assert not verdict(champion, contend(GOOD, more[:310])).promoted
+    assert not verdict(champion, contend(memoriser, more)).promoted
+
+
 def test_an_easier_table_does_not_make_a_worse_model_champion():
     champion = contend(GOOD, rows())
     easier = rows(seed=1).assign(y=lambda frame: 3 * frame["a"])

@@ -125,7 +125,7 @@ def test_a_run_that_meets_no_limit_fails_and_registers_nothing(client, cli, hous
         (["--target", "price", "--name", "a/b"], "name"),
         (["--target", "price", "--metric", "auc"], "auc"),
         (["--target", "price", "--test", "absent.csv"], "absent.csv"),
-        (["--resume", "0123"], "no unfinished run"),
+        (["--resume", "0123"], "no run 0123 to go on with"),
         (["--resume", "../0123"], "resume"),
         ([], "target"),
     ],

@@ -24,8 +24,7 @@ def with_teachers(search: Search, affords_trials: bool) -> Search:
     `affords_trials` says whether a timed search has time for trials on the extra rows.
     """
     problem = search.problem
-    folds = [None, *range(len(problem.folds))]
-    grant = search.budget.grant_teachers(len(folds), final_fit_reserve(search))
+    grant = search.budget.grant_teachers(len(problem.folds) + 1, final_fit_reserve(search))
     earlier = search.history.trials(STAGE)
     if earlier:  # A resumed run goes on as it began, whatever the time.
         is_wanted = "teacher_weight" in earlier[0].params
@@ -37,7 +36,13 @@ def with_teachers(search: Search, affords_trials: bool) -> Search:
         is_wanted = _suits(problem) and affords_trials and has_time
     if search.interrupted or not is_wanted:
         return search
+    return taught(search, grant, is_required=bool(earlier))
 
+
+def taught(search: Search, grant: Grant, is_required: bool) -> Search:
+    """Teachers are required where a trial that had one is to be fitted again."""
+    problem = search.problem
+    folds = [None, *range(len(problem.folds))]
     jobs = [
         partial(teach, fold=fold, count=DISTILLED_ROWS, seconds=grant.seconds) for fold in folds
     ]
@@ -46,7 +51,7 @@ def with_teachers(search: Search, affords_trials: bool) -> Search:
         for_all_rows, *by_fold = [future.result() for future in futures]
     except (JobError, KeyboardInterrupt) as stop:
         search.workers.drop(futures)
-        if earlier:  # Those trials' scores would not hold for a final fit without a teacher.
+        if is_required:
             raise
         if isinstance(stop, KeyboardInterrupt):
             search.interrupt()

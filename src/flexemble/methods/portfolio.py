@@ -1,6 +1,6 @@
 """The configurations that a default run tries first, gathered from the families."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..learners.family import Configuration, Family, Workload
 from .time_portfolio import time_variants
@@ -10,7 +10,7 @@ _STEADY_ON_SAMPLES = ("linear", "network")
 
 
 def portfolio(
-    families: Iterable[Family], workload: Workload, is_sampled: bool = False
+    families: Collection[Family], workload: Workload, is_sampled: bool = False
 ) -> list[Configuration]:
     """In order of gain per second."""
     ranked = [
@@ -19,8 +19,9 @@ def portfolio(
         for rank, params in family.first_configurations(workload).items()
     ]
     ranked.sort(key=lambda entry: entry[0])
-    firsts = {configuration.family: configuration.params for _, configuration in reversed(ranked)}
-    ranked += time_variants(firsts, workload.rows)
+    by_name = {family.name: family for family in families}
+    if adaptable := [entry for _, entry in ranked if by_name[entry.family].adapts_to_time]:
+        ranked += time_variants(adaptable[0], workload.rows)
     ranked.sort(key=lambda entry: entry[0])
     configurations = [configuration for _, configuration in ranked]
     if is_sampled:  # Then one booster trained well beats several cut short.

@@ -1,32 +1,23 @@
-"""For a table in time order: the usual first configurations again, each coping with change."""
-
-from collections.abc import Mapping
+"""For a table in time order: the first booster again, in each way of coping with change."""
 
 from ..learners.family import Configuration
 from ..learners.fit import Params
-from ..learners.time.settings import has_trends, usual_trends
+from ..learners.time.settings import trends_for
 from ..problem.rows import Rows
 
+# A booster on a nimble trend is the best single member of most tables, so it goes before all.
+_TREND_RANKS = {"nimble": 5, "steady": 12, "flat": 51}
+_RECENT_ROWS_RANK = 22
 
-def time_variants(firsts: Mapping[str, Params], rows: Rows) -> list[tuple[int, Configuration]]:
-    """Ranked like the families' own. `firsts` holds each family's first configuration."""
+
+def time_variants(first: Configuration, rows: Rows) -> list[tuple[int, Configuration]]:
+    """Ranked like the families' own. The same variants of other families added nothing."""
     if rows.timeline is None:
         return []
-    changes: list[tuple[int, str, Params]] = [
-        (22, "lightgbm", {"half_life": 3, "clocks": "hidden"}),
-        (81, "spline", {"half_life": 3, "clocks": "hidden"}),
-        (91, "catboost", {"half_life": 3}),
-    ]
-    if has_trends(rows):
-        trends = usual_trends(rows)
-        changes += [
-            (12, "lightgbm", {"trend": trends["nimble"], "clocks": "hidden"}),
-            (13, "lightgbm", {"trend": trends["steady"], "clocks": "hidden"}),
-            (71, "network", {"trend": trends["steady"], "clocks": "hidden"}),
-            (82, "forest", {"trend": trends["steady"], "clocks": "hidden"}),
-        ]
+    changes: dict[int, Params] = {_RECENT_ROWS_RANK: {"half_life": 3}}
+    if trends := trends_for(rows):
+        changes |= {rank: {"trend": trends[name]} for name, rank in _TREND_RANKS.items()}
     return [
-        (rank, Configuration(family, {**firsts[family], **change}))
-        for rank, family, change in changes
-        if family in firsts
+        (rank, Configuration(first.family, {**first.params, "clocks": "hidden", **change}))
+        for rank, change in changes.items()
     ]

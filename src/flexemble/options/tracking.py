@@ -27,7 +27,10 @@ class TrackingOptions(OptionGroup):
         True, alias="register", description="Add the best candidate to the model registry."
     )
     resume: str | None = Field(
-        None, pattern=r"^[\w-]+$", description="The ID of a killed or failed run to go on with."
+        None, pattern=r"^[\w-]+$", description="The ID of a run to go on with."
+    )
+    refit: str | None = Field(
+        None, min_length=1, description="Fit this registered model's members again, with no search."
     )
 
     @model_validator(mode="before")

@@ -11,6 +11,9 @@ from .folds import Fold
 from .metrics import METRICS, Metric
 from .rows import Rows
 
+# A model errs in much the same way throughout a period, so further rows of it add little.
+TELLING_ROWS_A_PERIOD = 150
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -51,6 +54,13 @@ class Problem:
         """Where each fold lies among the scored rows."""
         ends = np.cumsum([0] + [len(fold.valid) for fold in self.folds])
         return [slice(start, end) for start, end in pairwise(ends)]
+
+    @property
+    def telling_rows(self) -> int:
+        """How many independent rows the scored ones are worth, for choosing among models."""
+        if self.rows.timeline is None:
+            return len(self.scored)
+        return min(len(self.scored), TELLING_ROWS_A_PERIOD * len(self.folds))
 
     @property
     def smooth_metric(self) -> Metric:

@@ -25,7 +25,7 @@ LEAST_PERIOD_ROWS = 500  # In all periods together, so short periods are many.
 class FoldCounts:
     parts: int  # The table is cut into this many.
     scored: int  # This many of them are held out in turn.
-    chosen_by_user: bool = False
+    is_exact: bool = False  # Or else periods in time order are counted by their size.
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def validate(
     timeline, times = timeline_of(table, time)
     rows = replace(rows, timeline=timeline, times=times)
     if journal_format == 1:
-        count = counts.scored if counts.chosen_by_user else min(counts.scored, 5)
+        count = counts.scored if counts.is_exact else min(counts.scored, 5)
         periods = periods_of_format_1(time.values, count, counts.parts)
     else:
         periods = _periods(table, time, counts)
@@ -107,7 +107,7 @@ def _shuffled(
 
 def _periods(table: TrainingTable, time: TimeColumn, counts: FoldCounts) -> list[Period]:
     count = counts.scored
-    if not counts.chosen_by_user:
+    if not counts.is_exact:
         rows_each = max(len(table.y) * table.horizon / time.span, 1)
         count = int(
             np.clip(LEAST_PERIOD_ROWS / rows_each, max(count, FEWEST_PERIODS), MOST_PERIODS)

@@ -33,6 +33,7 @@ MOST_SCORED_ROWS = 50_000  # With more, the choice gets no better, and solving g
 # Higher learning rates make up for a budget so many times too short; past that, rows are sampled.
 MOST_SHORTFALL = 3
 MOST_RATE_MULTIPLIER = 2
+REFIT_PERIODS = 2  # With one, nothing would show how much periods differ.
 
 TRIAL_SHARE = 0.15  # Of all workers' time in a stage, that one trial may take.
 LEAST_TRIAL_SECONDS = 0.3
@@ -125,14 +126,14 @@ class Budget:
 
     def was_too_short(self, trials: Sequence[Trial]) -> bool:
         """Whether time, and not the method, ended the search before it had a fair look."""
-        sound = [t for t in trials if t.status == "complete" and not t.scores.unfinished]
+        sound = [trial for trial in trials if trial.is_sound]
         return self.seconds is not None and len(sound) < FEWEST_SOUND_TRIALS
 
     def size(self, shape: Shape, folds: int | None = None, one_booster: bool = False) -> Sizing:
         """Where time is short: score fewer folds, then raise the rates, then sample the rows."""
         fits_per_trial = self.effort / WANTED_TRIALS / costs.boosting_seconds(shape)
         if folds:
-            counts = FoldCounts(folds, folds, chosen_by_user=True)
+            counts = FoldCounts(folds, folds, is_exact=True)
         else:
             counts = _fold_counts(shape.rows, fits_per_trial, one_booster)
         shortfall = counts.scored / fits_per_trial
@@ -238,6 +239,17 @@ class Stage:
     @property
     def _trial_seconds(self) -> float:
         return max(min(self.seconds_for_a_trial, self._longest_trial), LEAST_TRIAL_SECONDS)
+
+
+def refit_sizing(shape: Shape, folds: int | None, in_time_order: bool) -> Sizing:
+    """A refit chooses nothing, so it needs only enough folds to be judged and to give intervals."""
+    if folds:
+        counts = FoldCounts(folds, folds, is_exact=True)
+    elif in_time_order:
+        counts = FoldCounts(REFIT_PERIODS, REFIT_PERIODS, is_exact=True)
+    else:
+        counts = _fold_counts(shape.rows, fits_per_trial=1, one_booster=False)
+    return Sizing(counts, training_rows=None, rate_multiplier=1.0)
 
 
 def _fold_counts(rows: int, fits_per_trial: float, one_booster: bool) -> FoldCounts:

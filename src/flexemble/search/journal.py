@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import UserError
 from ..learners.export import Footprint
 from ..learners.family import Configuration
+from ..learners.fit import Params
 from .trial import Scores, Trial
 
 FORMAT_VERSION = 2
@@ -70,7 +71,7 @@ class Journal:
         scores["outputs"] = np.load(path) if path.exists() else None
         scores["fold_losses"] = tuple(scores["fold_losses"])
         entry["scores"] = Scores(**scores)
-        entry["configuration"] = Configuration(**entry["configuration"])
+        entry["configuration"] = stored_configuration(**entry["configuration"])
         entry["point"] = tuple(entry["point"])
         entry["footprint"] = entry["footprint"] and Footprint(**entry["footprint"])
         return Trial(**entry)
@@ -79,17 +80,19 @@ class Journal:
         return self._folder / f"{number}.npy"
 
 
+def stored_configuration(family: str, params: Params) -> Configuration:
+    """As any format stored it. Format 1 had other names for some things."""
+    family = "refined" if family == "polished" else family
+    renamed = {"kernel": {"sharpness": "scale"}, "refined": {"teaching": "teacher_weight"}}
+    params = {renamed.get(family, {}).get(name, name): value for name, value in params.items()}
+    if family == "lightgbm":
+        params.pop("objective", None)  # The loss now gives it.
+    return Configuration(family, params)
+
+
 def _migrate_from_format_1(entry: dict[str, Any]) -> None:
     """Format 1 held the same things under other names."""
     recipe = entry.pop("recipe")
-    family = "refined" if recipe["family"] == "polished" else recipe["family"]
-    params = recipe["params"]
-    if family == "kernel":
-        params["scale"] = params.pop("sharpness")
-    if family == "refined" and "teaching" in params:
-        params["teacher_weight"] = params.pop("teaching")
-    if family == "lightgbm":
-        params.pop("objective", None)  # The loss now gives it.
-    entry["configuration"] = {"family": family, "params": params}
     entry["point"] = recipe["point"]
+    entry["configuration"] = {"family": recipe["family"], "params": recipe["params"]}
     entry["footprint"] = entry.pop("cost")

@@ -92,7 +92,7 @@ class Pool:
 
     @cached_property
     def _penalty(self) -> np.ndarray:
-        return weight_penalty(self.families.tolist(), len(self.problem.scored))
+        return weight_penalty(self.families.tolist(), self.problem.telling_rows)
 
 
 # Makes a model of a pool's trials under one draw, so that the estimate can repeat it on resamples.

@@ -82,6 +82,7 @@ class Outcome:
     interrupted: bool  # By Ctrl-C.
     winning_rule: str  # Why the first candidate is the winner, in a sentence.
     notes: tuple[str, ...]  # What went wrong along the way.
+    sound_trials: int | None = None  # Those that had the time they needed. None for a refit.
 
     @property
     def best(self) -> Candidate:

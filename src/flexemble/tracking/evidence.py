@@ -12,6 +12,7 @@ import numpy as np
 
 from ..options import Options, TrackingOptions
 from ..selection.records import Outcome
+from ..selection.skill import Skill, skills_over_time
 from ..tables import TrainingTable
 from .known_rows import KnownRows, one_way
 from .workfolder import read_document, write_document
@@ -32,10 +33,15 @@ class Terms:
     latest_time: float | None  # Of its training rows, where it was validated in time order.
     training_share: float  # Of the table, behind each held-out prediction.
     search_digest: str | None  # Equal for two runs only if nothing but the seed sets them apart.
+    # Format 1 has neither of these.
+    sound_trials: int | None = None
+    skills: tuple[Skill, ...] = ()  # Of the winner's held-out predictions, the weakest first.
 
     @classmethod
     def of(cls, options: Options, table: TrainingTable, outcome: Outcome) -> "Terms":
         fold_rows = len(outcome.scored_rows) / max(len(outcome.best.fold_scores), 1)
+        scored = outcome.scored_rows
+        times = None if table.times is None else table.times[scored]
         return cls(
             metric=outcome.metric.name,
             limits={name: getattr(options, name) for name in LIMITS},
@@ -43,6 +49,8 @@ class Terms:
             latest_time=None if table.times is None else float(table.times.max()),
             training_share=1 - fold_rows / len(table.y),
             search_digest=_search_digest(options, table, outcome),
+            sound_trials=outcome.sound_trials,
+            skills=tuple(skills_over_time(table.y[scored], outcome.best.held_out, times)),
         )
 
 
@@ -55,6 +63,7 @@ def load_evidence(folder: Path) -> tuple[Terms, KnownRows]:
     document = read_document(folder / _TERMS_FILE)
     if "recipe" in document:  # Format 1's name for it.
         document["search_digest"] = document.pop("recipe")
+    document["skills"] = tuple(Skill(**skill) for skill in document.get("skills", ()))
     terms = Terms(**document)
     with np.load(folder / ROWS_FILE) as stored:
         if _is_format_1(stored):
@@ -86,7 +95,7 @@ def _search_digest(options: Options, table: TrainingTable, outcome: Outcome) -> 
     """None where the machine had a say: the same options do less on a busy one."""
     timed = options.seconds is not None or options.max_latency_ms is not None
     lost_trials = any(trial.status == "failed" for trial in outcome.trials)
-    if timed or lost_trials or outcome.interrupted or options.resume:
+    if timed or lost_trials or outcome.interrupted or options.resume or options.refit:
         return None
     search = options.model_dump(mode="json", exclude={"seed", *TrackingOptions.model_fields})
     described = [version("flexemble"), table.fingerprint, search, repr(options.members)]

@@ -15,6 +15,7 @@ REASON = "flexemble.reason"
 REGISTERED = "flexemble.registered"
 ERROR = "flexemble.error"
 INTERRUPTED = "flexemble.interrupted"
+CONTINUES = "flexemble.continues"  # The finished run whose trials this one began with.
 
 # Aliases.
 CHAMPION = "champion"

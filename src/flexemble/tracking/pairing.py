@@ -1,11 +1,13 @@
 """Two models' predictions for the same rows, each made without that row, and a test of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ..problem.metrics import Metric
 from ..runtime.model import Model
+from ..selection.skill import Skill
 from ..tables import TrainingTable
 from .evidence import Terms
 from .known_rows import NOT_FOUND, KnownRows, digest_rows
@@ -26,6 +28,23 @@ class Champion:
     terms: Terms
     rows: KnownRows
     candidate: str  # Its name among the run's held-out predictions.
+    score: float | None = None
+
+    @cached_property
+    def record(self) -> tuple[Skill, ...]:
+        """Its skill on its own held-out rows, the weakest stretch first. Empty if unknown."""
+        if self.terms.skills:
+            return self.terms.skills
+        # Format 1 stored none. Calibrated predictions vary by what they explain.
+        outputs = self.rows.held_out[self.candidate]
+        if self.model.target.classes:
+            unexplained = float((outputs * (1 - outputs)).sum(axis=1).mean())
+        elif self.terms.metric == "rmse" and self.score:
+            unexplained = self.score**2
+        else:
+            return ()
+        variance = float(outputs.var(axis=0).sum()) + unexplained
+        return (Skill(1 - unexplained / variance, variance, len(outputs)),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +65,7 @@ class PairedTest:
     challenger_score: float
     gain: float  # The share of the champion's loss that the challenger saves.
     doubt: float  # Chance alone could explain a gain, or a loss, of this much.
+    looks_better: bool  # By the scores, before any handicap.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +75,10 @@ class PairedPredictions:
     outputs: tuple[np.ndarray, np.ndarray]  # The champion's, then the challenger's.
     thresholds: tuple[float | None, float | None]
     handicap: float = 1.0  # Multiplies the challenger's loss.
+    # Of a training table: the rows that are new to the champion, and the share that it recognises
+    # of those from its own time.
+    new_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    recognised_share: float = 1.0
 
     @property
     def suffice(self) -> bool:
@@ -79,7 +103,7 @@ class PairedPredictions:
             doubt = max(doubt, float(stdtrit(count - 1, CONFIDENCE) * error))
         scale = float(old[0] if old[0] > 0 else new[0]) or 1.0
         scores = metric.score(float(old[0])), metric.score(float(new[0]))
-        return PairedTest(*scores, float(saved[0]) / scale, doubt / scale)
+        return PairedTest(*scores, float(saved[0]) / scale, doubt / scale, bool(new[0] < old[0]))
 
     def _blockings(self) -> list[np.ndarray]:
         """Rows that are not independent share a block: a group, copies, or a stretch of time."""
@@ -112,9 +136,11 @@ def pair_on_test(
 def pair_on_table(champion: Champion, challenger: Challenger) -> PairedPredictions:
     """The challenger's held-out rows, for which the champion has or can make a fair prediction."""
     table = challenger.table
-    entries, is_new = _recognise(champion, challenger)
+    entries, is_new, recognised_share = _recognise(champion, challenger)
     sample = _sample(len(challenger.scored_rows))
     can_be_judged = is_new | (entries != NOT_FOUND)
+    if table.times is not None and champion.terms.latest_time is None:
+        can_be_judged = is_new  # Predictions from shuffled folds had seen their rows' future.
     sample = sample[can_be_judged[challenger.scored_rows[sample]]]
     rows = challenger.scored_rows[sample]
 
@@ -132,14 +158,17 @@ def pair_on_table(champion: Champion, challenger: Challenger) -> PairedPredictio
         (outputs, challenger.held_out[sample]),
         (old.blend.threshold, new.blend.threshold),
         handicap=advantage ** (_LEARNING_CURVE_POWER * stored_share),
+        new_rows=np.flatnonzero(is_new),
+        recognised_share=recognised_share,
     )
 
 
-def _recognise(champion: Champion, challenger: Challenger) -> tuple[np.ndarray, np.ndarray]:
+def _recognise(champion: Champion, challenger: Challenger) -> tuple[np.ndarray, np.ndarray, float]:
     """What the champion knows of each row of the challenger's table.
 
-    Returns the row's entry in the champion's held-out predictions, or NOT_FOUND; and whether the
-    row is so new to the champion that it may predict it now. No row has both.
+    Returns the row's entry in the champion's held-out predictions, or NOT_FOUND; whether the
+    row is so new to the champion that it may predict it now, which no row with an entry is; and,
+    in time order, the share that it knows of the rows from its own time.
     """
     table, latest = challenger.table, champion.terms.latest_time
     if champion.model.schema == table.schema:
@@ -148,15 +177,18 @@ def _recognise(champion: Champion, challenger: Challenger) -> tuple[np.ndarray, 
         digests = _digests_for(champion.model, table)
     known = champion.rows.has(digests)
     late_enough = np.ones(len(digests), bool)
+    recognised_share = 1.0
     if table.times is not None and latest is not None:
         # The time need not be an input, so a later row can have an earlier one's digest.
         known &= table.times <= latest
         late_enough = table.times > latest + table.time_gap
+        if of_its_time := min(int((table.times <= latest).sum()), len(champion.rows.digests)):
+            recognised_share = int(known.sum()) / of_its_time
 
     entries = np.full(len(digests), NOT_FOUND)
     times = None if table.times is None else table.times[known]
     entries[known] = champion.rows.find_held_out(digests[known], times)
-    return entries, late_enough & ~_with_their_groups(known, table)
+    return entries, late_enough & ~_with_their_groups(known, table), recognised_share
 
 
 def _digests_for(model: Model, table: TrainingTable) -> np.ndarray:

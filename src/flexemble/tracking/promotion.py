@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..errors import UserError
 from ..problem.metrics import find_metric
 from ..runtime.encoding.frames import quoted
 from ..runtime.model import Model
+from ..search.budget import FEWEST_SOUND_TRIALS
 from ..tables import TrainingTable
 from .evidence import LIMITS, Terms
 from .pairing import Challenger, Champion, PairedPredictions, pair_on_table, pair_on_test
+from .soundness import blank_column, broken_new_rows, broken_old_rows
 
 SMALLEST_GAIN = 0.005  # Of the champion's loss. Less is not worth a change in production.
+CLEARLY_MORE_ROWS = 1.1  # Times the champion's.
+LEAST_KEPT_ROWS = 0.5  # Times the champion's. A table cut shorter earns nothing by being later.
+# Of the champion's loss. In time order the challenger's folds lack its newest rows, which the
+# champion partly has, so they can trail it by this much and the final model still be better.
+STALE_FOLDS_ALLOWANCE = 0.25
 _ACCEPT_ANYTHING = ("category", "text")
 
 
@@ -32,48 +41,116 @@ def judge(champion: Champion, challenger: Challenger, test: TrainingTable | None
             "so any difference is chance.",
         )
     try:
-        if test is not None and (pairs := pair_on_test(champion, challenger, test)).suffice:
-            return _weigh(pairs, champion, challenger, "test rows")
-        if _validation(old) != _validation(new):
-            return Verdict(
-                False,
-                f"It was validated {_validation(new)} and the champion {_validation(old)}, so "
-                "their held-out predictions are not comparable. A test file can judge both.",
-            )
-        pairs = pair_on_table(champion, challenger)
+        return _by_evidence(champion, challenger, test)
     except UserError as error:
         return Verdict(False, f"The champion cannot predict these rows, to be compared: {error}")
-    if not pairs.suffice:
+
+
+def _by_evidence(champion: Champion, challenger: Challenger, test: TrainingTable | None) -> Verdict:
+    on_test = None if test is None else pair_on_test(champion, challenger, test)
+    if not _are_comparable(champion, challenger):
+        if on_test and on_test.suffice:
+            return _weigh(on_test, champion, challenger, "test rows", fresh=None)
         return Verdict(
-            False, "Too few rows are new to both models to compare them. A test file can do it."
+            False,
+            f"It was validated {_validation(challenger.terms)} and the champion "
+            f"{_validation(champion.terms)}, so their held-out predictions are not comparable. "
+            "A test file can judge both.",
         )
-    kind = "held-out rows" if test is None else "held-out rows (too few test rows were new)"
-    return _weigh(pairs, champion, challenger, kind)
+    on_table = pair_on_table(champion, challenger)
+    if breakage := broken_new_rows(champion, challenger, on_table):
+        return Verdict(False, breakage)
+    blank = blank_column(challenger, on_table)
+    fresh = None if blank else _fresh_data(champion, challenger, on_table)
+    verdict = _by_scores(champion, challenger, on_table, on_test, fresh)
+    if verdict.promoted and (breakage := broken_old_rows(champion, challenger, on_table)):
+        return Verdict(False, breakage)
+    if blank and not verdict.promoted:
+        return Verdict(False, f"Its new rows lack {blank!r}, and it is not shown to be better.")
+    return verdict
+
+
+def _by_scores(
+    champion: Champion,
+    challenger: Challenger,
+    on_table: PairedPredictions,
+    on_test: PairedPredictions | None,
+    fresh: str | None,
+) -> Verdict:
+    if on_test and on_test.suffice:
+        return _weigh(on_test, champion, challenger, "test rows", fresh)
+    if on_table.suffice:
+        kind = "held-out rows (too few test rows were new)" if on_test else "held-out rows"
+        allowance = 0.0 if challenger.table.times is None else STALE_FOLDS_ALLOWANCE
+        return _weigh(on_table, champion, challenger, kind, fresh, allowance)
+    if fresh:
+        return Verdict(True, f"It has learnt from {fresh}, and nothing speaks against it.")
+    return Verdict(
+        False, "Too few rows are new to both models to compare them. A test file can do it."
+    )
+
+
+def _are_comparable(champion: Champion, challenger: Challenger) -> bool:
+    """Not if the challenger's folds may have flattered it."""
+    old, new = champion.terms, challenger.terms
+    # Where a table's time is undecided, shuffling was tried and found not to flatter.
+    heeds_time = new.latest_time is not None or challenger.table.undecided_time is not None
+    return old.group == new.group and (old.latest_time is None or heeds_time)
+
+
+def _fresh_data(champion: Champion, challenger: Challenger, pairs: PairedPredictions) -> str | None:
+    """What it knows and the champion does not, if that earns it the benefit of the doubt."""
+    trials = challenger.terms.sound_trials
+    wanted = min(FEWEST_SOUND_TRIALS, champion.terms.sound_trials or FEWEST_SOUND_TRIALS)
+    if trials is not None and trials < wanted:  # Its search was starved.
+        return None
+    times, latest = challenger.table.times, champion.terms.latest_time
+    rows, champion_rows = len(challenger.table.y), len(champion.rows.digests)
+    if rows < LEAST_KEPT_ROWS * champion_rows:
+        return None
+    if times is not None:
+        if latest is None:  # The champion's rows were shuffled, so it stored no time.
+            latest = np.delete(times, pairs.new_rows).max(initial=-np.inf)
+        if later := np.count_nonzero(times > latest):
+            return f"{later:,} later row(s) than the champion"
+    if rows >= CLEARLY_MORE_ROWS * champion_rows and len(pairs.new_rows):
+        return f"{rows:,} rows to the champion's {champion_rows:,}"
+    return None
 
 
 def _weigh(
-    pairs: PairedPredictions, champion: Champion, challenger: Challenger, kind: str
+    pairs: PairedPredictions,
+    champion: Champion,
+    challenger: Challenger,
+    kind: str,
+    fresh: str | None,
+    allowance: float = 0.0,
 ) -> Verdict:
+    """With `fresh` data it must only not be worse by more than `allowance`. Without, be better."""
     target, metric = challenger.model.target, challenger.terms.metric
     result = pairs.compare(find_metric(metric, target))
     facts = (
         f"On the same {len(pairs.rows):,} {kind}, its {metric} is {result.challenger_score:.5g} "
-        f"and the champion's {result.champion_score:.5g}: {abs(result.gain):.1%} "
-        f"(± {result.doubt:.1%}) {'less' if result.gain >= 0 else 'more'} loss"
+        f"and the champion's {result.champion_score:.5g}"
     )
-    if pairs.handicap > 1.001:
-        facts += " after allowing for its larger training folds"
-    if result.gain < -result.doubt:
+    allowance = allowance if fresh else 0.0
+    if result.gain < -result.doubt - allowance and not result.looks_better:
         return Verdict(False, f"{facts}, so it is worse.")
-    if not result.gain > result.doubt:
-        return Verdict(False, f"{facts}, which could be chance.")
-    if result.gain < SMALLEST_GAIN:
-        return Verdict(False, f"{facts}, short of the {SMALLEST_GAIN:.1%} that is worth a change.")
+    is_better = result.gain > max(result.doubt, SMALLEST_GAIN)
+    if not (is_better or fresh):
+        if result.gain > result.doubt:
+            return Verdict(False, f"{facts}, a gain too small to be worth a change.")
+        cause = "its larger training folds" if result.looks_better and result.gain < 0 else "chance"
+        return Verdict(False, f"{facts}, a difference that {cause} could explain.")
     if (former := champion.terms.metric) != metric:
         by_former = pairs.compare(find_metric(former, target))
-        if by_former.gain < -by_former.doubt:
+        if by_former.gain < -by_former.doubt - allowance:
             return Verdict(False, f"{facts}, but it is worse in {former}, the champion's metric.")
-    return Verdict(True, f"{facts}, so it is better.")
+    if is_better:
+        return Verdict(True, f"{facts}, so it is better.")
+    return Verdict(
+        True, f"It has learnt from {fresh}, and {len(pairs.rows):,} {kind} do not speak against it."
+    )
 
 
 def _changed_interface(old: Model, new: Model) -> str | None:

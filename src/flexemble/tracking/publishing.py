@@ -84,15 +84,18 @@ def _candidate_run(client: MlflowClient, run: Run) -> Run:
     tags = run.data.tags
     if tags.get(keys.ROLE) == "candidate":
         return run
-    for child in _children(client, run):
-        if child.data.tags[keys.CANDIDATE] == tags.get(keys.CANDIDATE):
-            return child
+    if winner := candidate_runs(client, run).get(tags.get(keys.CANDIDATE, "")):
+        return winner
     if tags.get(keys.ROLE) == "training":
         raise UserError(
             f"Run {run.info.run_id} has no model, since its search did not finish. "
             f"Go on with `flexemble train DATA --resume {run.info.run_id}`."
         )
     raise UserError(f"Run {run.info.run_id} is not a flexemble training run, or its candidate.")
+
+
+def candidate_runs(client: MlflowClient, run: Run) -> dict[str, Run]:
+    return {child.data.tags[keys.CANDIDATE]: child for child in _children(client, run)}
 
 
 def _children(client: MlflowClient, run: Run) -> list[Run]:

@@ -153,7 +153,7 @@ def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
         terms, rows = load_evidence(evidence)
     if candidate not in rows.held_out:
         raise UserError("its held-out predictions are gone from its run's evidence.")
-    return Champion(model, terms, rows, candidate)
+    return Champion(model, terms, rows, candidate, float(version.tags.get(keys.SCORE, 0)))
 
 
 def _set_champion(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:

@@ -1,4 +1,4 @@
-"""Going on with a run that was killed: the same data, and the same search."""
+"""Going on with a run that was killed, or has finished: the same data, and the same search."""
 
 from typing import Any
 
@@ -6,10 +6,10 @@ from ..errors import UserError
 from ..options import Options, SearchOptions, TrackingOptions
 from ..options.config import override
 from ..options.search import SEARCHES_THAT_USE
-from .workfolder import WorkFolder, read_document, work_root, write_document
+from .workfolder import KEPT_SEARCHES, WorkFolder, read_document, work_root, write_document
 
 # These say how long and where to search, so finished trials stay valid when they change.
-_FREE = {"time_budget", "trials", "jobs", "scheduler", *TrackingOptions.model_fields}
+_FREE = {"time_budget", "trials", "jobs", "scheduler", *TrackingOptions.model_fields} - {"refit"}
 
 
 def storable(options: Options) -> dict[str, Any]:
@@ -24,10 +24,11 @@ def remember(work: WorkFolder, options: Options, fingerprint: str) -> None:
 
 
 def resumed_options(keywords: dict[str, Any]) -> Options:
-    """The killed run's options, with those given now on top. Refuses another search."""
+    """The earlier run's options, with those given now on top. Refuses another search."""
     run_id = TrackingOptions.parse(resume=keywords["resume"]).resume
-    start = _start_of(WorkFolder(str(run_id)))
-    stored = _without_unused(start["options"])
+    earlier = earlier_work(str(run_id))
+    start = read_document(earlier.start)
+    stored = without_unused(start["options"])
     before = Options.parse(**stored)
     options = Options.parse(**override(stored, keywords))
     for name in sorted(Options.model_fields.keys() - _FREE - {"members"}):
@@ -38,23 +39,40 @@ def resumed_options(keywords: dict[str, Any]) -> Options:
             )
     if _members(options) != start["members"]:
         raise UserError(f"Run {run_id} had the members {start['members']}. Give the same ones.")
+    if earlier.is_finished and not _is_longer(options, before):
+        budget = f"{before.trials} trials" if before.trials else f"{before.seconds:g} s"
+        raise UserError(
+            f"Run {run_id} has finished. To search longer, give a budget above its {budget}: "
+            "what it has spent counts."
+        )
     return options
+
+
+def earlier_work(run_id: str) -> WorkFolder:
+    for work in (WorkFolder(run_id), WorkFolder(run_id, is_finished=True)):
+        if work.start.is_file():
+            return work
+    raise UserError(
+        f"There is no run {run_id} to go on with in {work_root()}. It holds the unfinished runs "
+        f"and the latest {KEPT_SEARCHES} finished searches of this machine, or of those that "
+        "share FLEXEMBLE_HOME."
+    )
 
 
 def searched_data(run_id: str) -> str:
     """The fingerprint of the table that the run was searching."""
-    return _start_of(WorkFolder(run_id))["data"]
+    return read_document(earlier_work(run_id).start)["data"]
 
 
-def check_same_data(work: WorkFolder, fingerprint: str) -> None:
-    if searched_data(work.run_id) != fingerprint:
+def check_same_data(run_id: str, fingerprint: str) -> None:
+    if searched_data(run_id) != fingerprint:
         raise UserError(
-            f"This is not the data that run {work.run_id} was searching. "
+            f"This is not the data that run {run_id} was searching. "
             "Give the same table, or start a new run without resume."
         )
 
 
-def _without_unused(stored: dict[str, Any]) -> dict[str, Any]:
+def without_unused(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 accepted, and stored, options that the method ignored."""
     search = SearchOptions.parse(
         method=stored.get("method"), max_trees=stored.get("max_trees")
@@ -66,10 +84,8 @@ def _members(options: Options) -> list[str]:
     return [member.name for member in options.members]
 
 
-def _start_of(work: WorkFolder) -> dict[str, Any]:
-    if not work.start.is_file():
-        raise UserError(
-            f"There is no unfinished run {work.run_id} in {work_root()}. A run can be resumed "
-            "until it finishes, on the machine that began it or one that shares FLEXEMBLE_HOME."
-        )
-    return read_document(work.start)
+def _is_longer(options: Options, before: Options) -> bool:
+    """Seconds and trials cannot be compared, so a change of kind is taken on trust."""
+    if options.trials and before.trials:
+        return options.trials > before.trials
+    return not (options.seconds and before.seconds) or options.seconds > before.seconds

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ..errors import UserError
 from .disk import writing_to
 
 FORMAT_VERSION = 2
+KEPT_SEARCHES = 5  # Finished ones, to search longer from. Each can hold 256 MiB of predictions.
 
 
 def write_document(path: Path, document: dict[str, Any]) -> None:
@@ -55,6 +56,7 @@ class WorkFolder:
     """Exists from a run's start until MLflow holds all of it."""
 
     run_id: str
+    is_finished: bool = False  # Then it holds only the search, and lies apart from the others.
 
     @classmethod
     def all(cls) -> list["WorkFolder"]:
@@ -62,7 +64,7 @@ class WorkFolder:
 
     @property
     def path(self) -> Path:
-        return work_root() / self.run_id
+        return work_root() / (f".finished/{self.run_id}" if self.is_finished else self.run_id)
 
     @property
     def start(self) -> Path:
@@ -124,6 +126,21 @@ class WorkFolder:
             draft.results.rename(self.results)
         finally:
             draft.remove()
+
+    def copy_search(self, source: "WorkFolder") -> None:
+        with writing_to(self.path):
+            shutil.copytree(source.journal, self.journal)
+
+    def keep_search(self) -> None:
+        """Set the finished search aside, in place of the oldest that is kept."""
+        kept = WorkFolder(self.run_id, is_finished=True)
+        with suppress(OSError):  # The run is safe in MLflow, so a full disk must not fail it now.
+            kept.path.mkdir(parents=True)
+            self.journal.rename(kept.journal)
+            self.start.rename(kept.start)
+            by_age = sorted(kept.path.parent.iterdir(), key=lambda path: path.stat().st_mtime)
+            for path in by_age[:-KEPT_SEARCHES]:
+                shutil.rmtree(path)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

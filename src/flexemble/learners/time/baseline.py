@@ -14,11 +14,6 @@ from .trend import Trend
 LEAST_SHARE = 0.02  # Of the mean. A ratio to less would be all noise.
 
 
-def trend_of(rows: Rows, params: Params) -> Trend:
-    settings = TrendSettings(**params)
-    return rows.cached(settings, lambda: Trend(rows, settings))
-
-
 def on_recent_rows(half_life: float, start: Starter, rows: Rows) -> Fit:
     return start(
         rows.cached(("recent", half_life), lambda: with_recent_rows_heavier(rows, half_life))
@@ -36,8 +31,9 @@ def with_recent_rows_heavier(rows: Rows, half_life: float) -> Rows:
 
 class OnTrend(WrappedFit):
     def __init__(self, params: Params, start: Starter, rows: Rows) -> None:
-        self._trend = trend_of(rows, params)
-        self._multiplies = params.get("multiplies", False)
+        settings = TrendSettings(**params)
+        self._trend = rows.cached(settings, lambda: Trend(rows, settings))
+        self._multiplies = settings.multiplies
         shift = rows.target.offset / rows.target.scale
         self._floor = np.float32(shift * (1 + LEAST_SHARE))
         units = self._trend.training + self._floor if self._multiplies else np.ones(len(rows))

@@ -1,10 +1,10 @@
-"""What a search may choose about time: for a trend, and for any other member."""
+"""What a search may choose about time, for a member of any family."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ...problem.rows import Rows
 from ..fit import Params
-from ..space import SWITCH, Choice, Range, Space
+from ..space import Choice, Space
 
 
 @dataclass(frozen=True)
@@ -17,36 +17,18 @@ class TrendSettings:
     covariates: bool = True  # Whether the other columns enter, linearly.
 
 
-def has_trends(rows: Rows) -> bool:
-    return rows.timeline is not None and not rows.classes
-
-
-def usual_trends(rows: Rows) -> dict[str, Params]:
-    """One that follows recent rows closely, and one that keeps to the long run."""
+def trends_for(rows: Rows) -> dict[str, Params]:
+    """Those worth trying, by name. Classes have none."""
+    if rows.timeline is None or rows.classes:
+        return {}
     multiplies = rows.target.non_negative
-    return {
-        "nimble": {
-            "multiplies": multiplies,
-            "memory": 0.25,
-            "slope_share": 0.5,
-            "covariates": True,
-        },
-        "steady": {
-            "multiplies": multiplies,
-            "memory": 1.0,
-            "slope_share": 0.5,
-            "covariates": False,
-        },
+    trends = {
+        "nimble": TrendSettings(multiplies),
+        "steady": TrendSettings(multiplies, memory=1.0, covariates=False),
+        "flat": TrendSettings(multiplies=False, slope_share=0.0),
+        "bold": TrendSettings(multiplies, memory=0.12, slope_share=1.0),
     }
-
-
-def trend_space(rows: Rows) -> Space:
-    return {
-        "multiplies": SWITCH if rows.target.non_negative else Choice((False,)),
-        "memory": Range(0.08, 4, log=True),
-        "slope_share": Range(0, 1),
-        "covariates": SWITCH,
-    }
+    return {name: asdict(settings) for name, settings in trends.items()}
 
 
 def time_space(rows: Rows) -> Space:
@@ -54,6 +36,6 @@ def time_space(rows: Rows) -> Space:
     if rows.timeline is None:
         return {}
     space: Space = {"clocks": Choice(("held", "hidden")), "half_life": Choice((None, 1, 3, 10))}
-    if has_trends(rows):
-        space["trend"] = Choice((None, *usual_trends(rows).values()))
+    if trends := trends_for(rows):
+        space["trend"] = Choice((None, *trends.values()))
     return space

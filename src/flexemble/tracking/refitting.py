@@ -1,0 +1,80 @@
+"""Finding, in the run that made a registered model, what is needed to fit it again."""
+
+import json
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from ..errors import UserError
+from ..learners.family import Configuration
+from ..options import Options, SearchOptions, TrackingOptions
+from ..options.config import override
+from ..runtime.blend import Blend
+from ..search.journal import stored_configuration
+from . import artifacts, keys
+from .publishing import candidate_runs
+from .references import load, resolve
+from .resuming import without_unused
+from .runs import find_run
+from .store import connect
+
+# Of the search's options, these leave the members as they are.
+_FREE = {"time_budget", "trials", "trial_timeout", "seed", "folds", "metric", "members"}
+_FREE |= {"jobs", "scheduler", "device"}
+
+
+@dataclass(frozen=True)
+class Origin:
+    reference: str  # NAME/3, whichever alias was given.
+    keywords: dict[str, Any]  # The options that the model was trained with.
+    candidate: str
+    members: tuple[Configuration, ...]
+    blend: Blend
+
+    def options(self, given: dict[str, Any]) -> Options:
+        """The model's own, with those given now on top. Each member is one trial."""
+        settled = {"refit": self.reference, "trials": len(self.members)}
+        options = Options.parse(**override(override(self.keywords, given), settled))
+        before = Options.parse(**self.keywords)
+        for name in sorted(SearchOptions.model_fields.keys() - _FREE):
+            if getattr(options, name) != getattr(before, name):
+                raise UserError(
+                    f"{self.reference} had {name}={getattr(before, name)!r}, and a refit cannot "
+                    "change that. Leave the option out, or train without refit."
+                )
+        return options
+
+
+def find_origin(reference: str) -> Origin:
+    resolved = resolve(reference)
+    if resolved.version is None:
+        raise UserError(
+            f"{reference} holds a fitted model, but not how it was trained. To refit, give a "
+            "registered model: NAME, NAME@alias or NAME/3."
+        )
+    pinned = f"{resolved.name}/{resolved.version}"
+    with connect() as client, TemporaryDirectory() as folder:
+        version = client.get_model_version(resolved.name, str(resolved.version))
+        if keys.CANDIDATE not in version.tags or not version.run_id:
+            raise UserError(f"flexemble did not register {pinned}, so it cannot refit it.")
+        candidate = version.tags[keys.CANDIDATE]
+        children = candidate_runs(client, find_run(client, version.run_id))
+        if candidate not in children:
+            raise UserError(f"The run of {pinned} has been deleted, and with it its members.")
+        path = artifacts.download(client, children[candidate].info.run_id, "members.json", folder)
+        table = json.loads(path.read_bytes())
+        path = artifacts.download(client, version.run_id, "options.yaml", folder)
+        stored = without_unused(yaml.safe_load(path.read_bytes()))
+
+    members = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    of_that_run = {*TrackingOptions.model_fields, "register", "jobs", "scheduler", "folds"}
+    keywords = {key: stored[key] for key in stored.keys() - (of_that_run - {"experiment"})}
+    return Origin(
+        reference=pinned,
+        keywords={**keywords, "name": resolved.name},
+        candidate=candidate,
+        members=tuple(stored_configuration(m["family"], json.loads(m["params"])) for m in members),
+        blend=load(f"models:/{pinned}").blend,
+    )
