@@ -16,7 +16,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -151,20 +150,16 @@ def rows(frame, y, records, folder, arguments) -> None:
     )
 
     bulk = frame.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
-    # Without XGBoost's file, a model takes the path it takes where XGBoost is not installed.
-    lean = replace(model, members=[Member(model.members[0].graph)])
-    lean.save(folder / "lean")
-    for each in (model, lean):
-        agree(each.predict(bulk), booster.inplace_predict(bulk.to_numpy()))
+    model.save(folder / "bulk")
+    agree(model.predict(bulk), booster.inplace_predict(bulk.to_numpy()))
     text, headers = bulk.to_csv(index=False).encode(), {"content-type": "text/csv"}
     with (
-        serving("flexemble", "serve", folder / "lean", folder=folder) as server,
+        serving("flexemble", "serve", folder / "bulk", folder=folder) as server,
         httpx.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False) as client,
     ):
         calls = {
             "XGBoost's `inplace_predict`": booster.inplace_predict,
-            "flexemble, with XGBoost installed": model.predict,
-            "flexemble, without it, as in a bento": lean.predict,
+            "flexemble": model.predict,
             "The same over HTTP, from CSV": lambda _: client.post(
                 "/invocations", content=text
             ).raise_for_status(),
@@ -175,7 +170,7 @@ def rows(frame, y, records, folder, arguments) -> None:
         ("100,000 rows, from a frame", "Rows/s", "Over XGBoost's", "Target"),
         *(
             (name, f"{BULK_ROWS / time:,.0f}", f"{theirs / time:.2f}", target)
-            for (name, time), target in zip(seconds.items(), ("", "0.8", "", ""), strict=True)
+            for (name, time), target in zip(seconds.items(), ("", "0.8", ""), strict=True)
         ),
     )
 

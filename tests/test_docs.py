@@ -28,17 +28,20 @@ def blocks(page, language):
 
 
 @pytest.fixture(scope="module")
-def houses(tmp_path_factory, make_frame):
+def houses(tmp_path_factory, make_frame, make_panel):
     """A folder with the manual's files, and a store in which `houses` is registered."""
     folder, start = tmp_path_factory.mktemp("docs"), Tuner.__init__
     names = {"a": "rooms", "kind": "city", "y": "price"}
     frame = make_frame(count=80).rename(columns=names)[list(names.values())]
     frame.to_csv(folder / "houses.csv", index=False)
     frame.rename_axis("id").to_csv(folder / "new.csv")
+    make_panel(months=36, shops=3).rename(columns={"y": "sales"}).to_csv(
+        folder / "sales.csv", index=False
+    )
 
-    def briefly(tuner, options, standalone=False):
+    def briefly(tuner, options, standalone=False, design=None):
         brief = {"time_budget": None, "trials": 3, "folds": 2, "jobs": 1}
-        start(tuner, options.model_copy(update=brief), standalone=True)
+        start(tuner, options.model_copy(update=brief), standalone=True, design=design)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
