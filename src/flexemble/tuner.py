@@ -179,7 +179,7 @@ class Tuner:
             interrupted=searched.search.interrupted,
             winning_rule=ranking.rule,
             notes=tuple(notes),
-            sound_trials=None if self._design else sum(trial.is_sound for trial in trials),
+            complete_trials=None if self._design else len(search.history.complete()),
         )
 
     def _find_families(self, table: TrainingTable) -> dict[str, Family]:

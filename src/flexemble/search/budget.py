@@ -126,7 +126,7 @@ class Budget:
 
     def was_too_short(self, trials: Sequence[Trial]) -> bool:
         """Whether time, and not the method, ended the search before it had a fair look."""
-        sound = [trial for trial in trials if trial.is_sound]
+        sound = [t for t in trials if t.status == "complete" and not t.scores.unfinished]
         return self.seconds is not None and len(sound) < FEWEST_SOUND_TRIALS
 
     def size(self, shape: Shape, folds: int | None = None, one_booster: bool = False) -> Sizing:

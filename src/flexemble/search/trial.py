@@ -69,11 +69,6 @@ class Trial:
         return {**self.params, "mean_correction": self.scores.mean_correction}
 
     @property
-    def is_sound(self) -> bool:
-        """Whether it was scored on every fold, with all the rounds that it wanted."""
-        return self.status == "complete" and not self.scores.unfinished
-
-    @property
     def loss(self) -> float:
         return self.scores.loss
 

@@ -82,7 +82,7 @@ class Outcome:
     interrupted: bool  # By Ctrl-C.
     winning_rule: str  # Why the first candidate is the winner, in a sentence.
     notes: tuple[str, ...]  # What went wrong along the way.
-    sound_trials: int | None = None  # Those that had the time they needed. None for a refit.
+    complete_trials: int | None = None  # None for a refit, which has no search to starve.
 
     @property
     def best(self) -> Candidate:

@@ -34,7 +34,7 @@ class Terms:
     training_share: float  # Of the table, behind each held-out prediction.
     search_digest: str | None  # Equal for two runs only if nothing but the seed sets them apart.
     # Format 1 has neither of these.
-    sound_trials: int | None = None
+    complete_trials: int | None = None
     skills: tuple[Skill, ...] = ()  # Of the winner's held-out predictions, the weakest first.
 
     @classmethod
@@ -49,7 +49,7 @@ class Terms:
             latest_time=None if table.times is None else float(table.times.max()),
             training_share=1 - fold_rows / len(table.y),
             search_digest=_search_digest(options, table, outcome),
-            sound_trials=outcome.sound_trials,
+            complete_trials=outcome.complete_trials,
             skills=tuple(skills_over_time(table.y[scored], outcome.best.held_out, times)),
         )
 

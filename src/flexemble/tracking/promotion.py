@@ -100,9 +100,7 @@ def _are_comparable(champion: Champion, challenger: Challenger) -> bool:
 
 def _fresh_data(champion: Champion, challenger: Challenger, pairs: PairedPredictions) -> str | None:
     """What it knows and the champion does not, if that earns it the benefit of the doubt."""
-    trials = challenger.terms.sound_trials
-    wanted = min(FEWEST_SOUND_TRIALS, champion.terms.sound_trials or FEWEST_SOUND_TRIALS)
-    if trials is not None and trials < wanted:  # Its search was starved.
+    if _is_starved(champion.terms, challenger.terms):
         return None
     times, latest = challenger.table.times, champion.terms.latest_time
     rows, champion_rows = len(challenger.table.y), len(champion.rows.digests)
@@ -116,6 +114,13 @@ def _fresh_data(champion: Champion, challenger: Challenger, pairs: PairedPredict
     if rows >= CLEARLY_MORE_ROWS * champion_rows and len(pairs.new_rows):
         return f"{rows:,} rows to the champion's {champion_rows:,}"
     return None
+
+
+def _is_starved(old: Terms, new: Terms) -> bool:
+    """A table so large that every search is short starves none of them."""
+    if new.complete_trials is None or new.complete_trials >= FEWEST_SOUND_TRIALS:
+        return False
+    return old.complete_trials is None or 2 * new.complete_trials <= old.complete_trials
 
 
 def _weigh(

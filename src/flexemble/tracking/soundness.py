@@ -47,24 +47,28 @@ def broken_new_rows(
 def broken_old_rows(
     champion: Champion, challenger: Challenger, pairs: PairedPredictions
 ) -> str | None:
-    """In a sentence, if it does far worse on the champion's own stretch than the champion did."""
-    is_old = ~np.isin(challenger.scored_rows, pairs.new_rows)
-    if not (is_old.any() and champion.record):
+    """In a sentence, if it falls far short of the champion's record, and not just on new rows."""
+    if not champion.record:
         return None
-    rows = challenger.scored_rows[is_old]
-    table = challenger.table
-    times = None if table.times is None else table.times[rows]
-    own = typical(skills_over_time(table.y[rows], challenger.held_out[is_old], times))
-    record = champion.record[0]
-    factor = COLLAPSE
     if pairs.recognised_share < LEAST_KEPT_SHARE:
+        judged = np.ones(len(challenger.scored_rows), bool)
         record = typical(champion.record)
         factor = COLLAPSE_OF_REWRITTEN_ROWS
+    else:
+        judged = ~np.isin(challenger.scored_rows, pairs.new_rows)
+        record = champion.record[0]
+        factor = COLLAPSE
+    if not judged.any():
+        return None
+    rows = challenger.scored_rows[judged]
+    table = challenger.table
+    times = None if table.times is None else table.times[rows]
+    own = typical(skills_over_time(table.y[rows], challenger.held_out[judged], times))
     if not own.has_collapsed(record, factor * _allowance(champion, challenger)):
         return None
     return (
-        f"On older rows it explains {own.explained:.1%} of the target's variation, where the "
-        f"champion's record is {record.explained:.1%}, so their labels or a column look broken."
+        f"It explains {own.explained:.1%} of the target's variation, where the "
+        f"champion's record is {record.explained:.1%}, so its labels or a column look broken."
     )
 
 
