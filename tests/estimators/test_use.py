@@ -2,13 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy.sparse import csc_array
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import GammaRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import flexemble
-from flexemble import CustomMember, UserError
+from flexemble import CustomMember, UserError, WeightedEnsembleRegressor
+from flexemble.estimators import sparse
 from flexemble.learners.custom import custom_families
 
 
@@ -64,3 +66,17 @@ def test_train_takes_only_members_that_it_can_save():
     for message, member in refused.items():
         with pytest.raises(UserError, match=message):
             custom_families([member], "regression", True)
+
+
+def test_a_sparse_matrix_too_large_to_be_dense_keeps_its_fullest_columns(monkeypatch):
+    monkeypatch.setattr(sparse, "MOST_CELLS", 4000)
+    monkeypatch.setattr(sparse, "LEAST_COLUMNS", 1)
+    rng = np.random.default_rng(0)
+    X = (rng.random((400, 200)) < np.where(np.arange(200) < 195, 0.01, 0.5)).astype(float)
+    y = 3 * X[:, 197] + rng.normal(0, 0.1, 400)
+    regressor = WeightedEnsembleRegressor(trials=2, n_jobs=1)
+    with pytest.warns(UserWarning, match="10 fullest of the sparse matrix's 200"):
+        regressor.fit(csc_array(X), y)
+    assert regressor.score(csc_array(X), y) > 0.95
+    twice = np.vstack([X, X])  # More than one batch.
+    np.testing.assert_allclose(regressor.predict(csc_array(twice)), regressor.predict(twice))

@@ -1,9 +1,12 @@
 """What the four estimators share: scikit-learn's conventions around one `Tuner`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,7 +16,9 @@ from ..errors import UserError
 from ..learners.fit import Params
 from ..options import SearchOptions, TableOptions
 from ..problem.loading import with_rarer_positive
+from ..runtime.model import Model
 from ..tuner import Tuner
+from .sparse import batches, fullest_columns
 from .table import training_table
 
 POSITIVE = ("positive", None, TableOptions.model_fields["positive"].description or "")
@@ -37,7 +42,7 @@ class SelfTuning(BaseEstimator):
 
         Parameters
         ----------
-        X : array or data frame of shape (rows, columns)
+        X : array, sparse matrix or data frame of shape (rows, columns)
             A data frame may hold text, dates and gaps.
         y : array of shape (rows,)
         sample_weight : array of shape (rows,), optional
@@ -87,17 +92,29 @@ class SelfTuning(BaseEstimator):
         else:
             least = 2 if reset else 1
             checks = {"ensure_all_finite": False, "ensure_min_samples": least, "dtype": float}
-            frame = pd.DataFrame(validate_data(self, X, reset=reset, **checks))
+            frame = validate_data(self, X, reset=reset, accept_sparse="csr", **checks)
         numbered = [f"x{position}" for position in range(frame.shape[1])]
-        return frame.set_axis(getattr(self, "feature_names_in_", numbered), axis=1)
+        names = np.asarray(getattr(self, "feature_names_in_", numbered), object)
+        if not sparse.issparse(frame):
+            if reset:
+                self._used_columns = np.arange(len(names))
+            return pd.DataFrame(frame).set_axis(names, axis=1)
+        if reset:
+            self._used_columns = fullest_columns(frame)
+        used = self._used_columns
+        return pd.DataFrame(frame[:, used].toarray(), columns=names[used], copy=False)
 
-    def _rows(self, X: Any) -> pd.DataFrame:
+    def _predicted(self, X: Any, predict: Callable[[Model, pd.DataFrame], Any]) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return self._frame(X)
+        if not sparse.issparse(X) or X.ndim != 2 or not X.shape[0]:
+            return predict(self.model_, self._frame(X))
+        parts = batches(X.tocsr(), len(self._used_columns))
+        return np.concatenate([predict(self.model_, self._frame(part)) for part in parts])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         # Under a time budget, the clock decides how many trials there are.
         tags.non_deterministic = getattr(self, "trials", None) is None
         return tags
@@ -105,22 +122,18 @@ class SelfTuning(BaseEstimator):
 
 class Regressor(RegressorMixin, SelfTuning):
     def predict(self, X: Any) -> np.ndarray:
-        rows = self._rows(X)
-        return self.model_.predict(rows)
+        return self._predicted(X, Model.predict)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Lower and upper bounds, (rows, 2)."""
-        rows = self._rows(X)
-        return self.model_.predict_interval(rows, coverage)
+        return self._predicted(X, partial(Model.predict_interval, coverage=coverage))
 
 
 class Classifier(ClassifierMixin, SelfTuning):
     def predict(self, X: Any) -> np.ndarray:
-        rows = self._rows(X)
-        order = np.searchsorted(self.model_.classes_, self.model_.predict(rows))
-        return self.classes_[order]
+        labels = self._predicted(X, Model.predict)
+        return self.classes_[np.searchsorted(self.model_.classes_, labels)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities, in the order of `classes_`."""
-        rows = self._rows(X)
-        return self.model_.predict_proba(rows)
+        return self._predicted(X, Model.predict_proba)
