@@ -10,17 +10,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .errors import UserError
-from .learners.custom import custom_families
 from .learners.export import Footprint
 from .learners.families import built_in_families
-from .learners.family import Family, Workload
+from .learners.family import Workload
 from .learners.fit import Params
 from .methods.booster import flexible_booster, given_schedule
 from .methods.booster_space import booster_space
 from .methods.default import ensemble_and_comparisons, ensemble_only
+from .methods.families import find_families
 from .methods.method import Method
 from .methods.paper import paper_method
-from .methods.paper_learners import PAPER_FAMILIES
 from .methods.refit import Design, refit
 from .methods.thesis import thesis_method
 from .options import SearchOptions
@@ -88,7 +87,7 @@ class Tuner:
     def check(self, table: TrainingTable) -> None:
         """Refuse whatever can be refused before the first trial."""
         options = self.options
-        self._families = self._find_families(table)
+        self._families = find_families(options, table.target.task, not self._standalone)
         self._workers.keep(options.jobs or usable_workers(table.features.nbytes))
         self._budget = Budget(
             seconds=options.seconds,
@@ -131,7 +130,8 @@ class Tuner:
         problem = validation.problem
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
         empty = empty_model(table)
-        unusable = unusable_families(self._workers, built_in_families().values())
+        offered = [each for name, each in built_in_families().items() if name in self._families]
+        unusable = unusable_families(self._workers, offered)
         families = {name: each for name, each in self._families.items() if name not in unusable}
 
         with Progress(problem, budget, show=not self._standalone) as progress:
@@ -181,15 +181,6 @@ class Tuner:
             notes=tuple(notes),
             complete_trials=None if self._design else len(search.history.complete()),
         )
-
-    def _find_families(self, table: TrainingTable) -> dict[str, Family]:
-        options = self.options
-        custom = custom_families(options.members, table.target.task, not self._standalone)
-        return {
-            **built_in_families(options.device),
-            **PAPER_FAMILIES,
-            **{family.name: family for family in custom},
-        }
 
     def _plan(
         self, table: TrainingTable, budget: Budget, journal_format: int = FORMAT_VERSION

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 import xgboost
 
-from flexemble import Model, UserError
+from flexemble import Model, UserError, cli
+from flexemble.cli.flags import read_flags
 from flexemble.methods import member_search
+from flexemble.options import Options
 from flexemble.search import budget
 
 
@@ -156,3 +158,22 @@ def test_a_metric_that_needs_a_positive_class_takes_the_rarer(
     frame["y"] = np.where(frame.y == "class 7", "fraud", "sound")
     target = fit_table(frame, trials=1, **options).best.model.target
     assert target.classes[target.positive] == positive
+
+
+def test_families_limits_the_members_and_the_comparisons(fit_table, make_frame):
+    outcome = fit_table(make_frame(), families=["linear", "forest"], trials=6)
+    assert {trial.family for trial in outcome.trials} == {"linear", "forest"}
+    assert "untuned" not in [candidate.name for candidate in outcome.candidates]
+    with pytest.raises(UserError, match=r"no family 'lgbm'.*lightgbm"):
+        fit_table(make_frame(), families=["lgbm"], trials=1)
+    with pytest.raises(UserError, match="families has no effect"):
+        fit_table(make_frame(), families=["linear"], max_trees=5)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--families linear forest", "--families linear --families forest", "--families=linear,forest"],
+)
+def test_families_can_be_written_in_each_usual_way(flags):
+    arguments = cli.parse(["train", "houses.csv", *flags.split(), "--target", "y"])
+    assert Options.parse(**read_flags(arguments, Options)).families == ["linear", "forest"]

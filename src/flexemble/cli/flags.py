@@ -20,6 +20,8 @@ def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None
         settings: dict[str, Any] = {"dest": name, "default": None, "help": field.description}
         if bool in kinds:
             settings["action"] = argparse.BooleanOptionalAction
+        elif isinstance(field.json_schema_extra, dict):
+            settings |= {"action": "extend", "nargs": field.json_schema_extra["nargs"]}
         elif get_origin(field.annotation) in (list, dict):
             settings["action"] = "append"
         elif choices := [c for k in kinds if get_origin(k) is Literal for c in get_args(k)]:

@@ -125,6 +125,10 @@ class Family(ABC):
         return None
 
     @property
+    def is_in_default_runs(self) -> bool:
+        return type(self).first_configurations is not Family.first_configurations
+
+    @property
     def uses_gpu(self) -> bool:
         return False
 

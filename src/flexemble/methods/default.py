@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ..errors import UserError
 from ..learners.export import NO_LIMIT
 from ..learners.family import Configuration, Workload
 from ..options import SearchOptions
@@ -37,8 +38,9 @@ def ensemble_and_comparisons(
 ) -> Searched:
     plain = untuned(max_depth=options.max_depth)
     first = _first_configurations(search, workload)
-    # After one that can stop early, should the budget be too short; last, if it is known to be.
-    first.insert(len(first) if workload.rate_multiplier == MOST_RATE_MULTIPLIER else 1, plain)
+    if plain.family in search.families:
+        # After one that can stop early, should the budget be too short; last, if it is known to be.
+        first.insert(len(first) if workload.rate_multiplier == MOST_RATE_MULTIPLIER else 1, plain)
     members = MemberSearch(search, first, options.max_depth)
     search.run(STAGE, members, reserve=lambda: _reserve(search, members.ensemble, plain))
 
@@ -73,9 +75,19 @@ def from_shortlist(rule: Rule, pool: Pool, draw: int) -> Blend:
 
 def _first_configurations(search: Search, workload: Workload) -> list[Configuration]:
     families = search.families.values()
-    first, *others = portfolio(families, workload, search.problem.sampled)
-    compact = compact_portfolio(families, workload) if search.limit != NO_LIMIT else []
-    return [first, *compact, *others]
+    usual = portfolio(families, workload, search.problem.sampled)
+    if not usual:
+        raise UserError(f"None of the families {list(search.families)} can be trained here.")
+    if search.limit == NO_LIMIT:
+        return usual
+    # The effects of texts and ids may fill a limit by themselves. The first trial shows if they do.
+    first, *others = map(_without_effects, usual)
+    return [usual[0], first, *compact_portfolio(families, workload), *others]
+
+
+def _without_effects(configuration: Configuration) -> Configuration:
+    params = {name: value for name, value in configuration.params.items() if name != "effects"}
+    return replace(configuration, params=params)
 
 
 def _reserve(search: Search, ensemble: Choice | None, plain: Configuration) -> float:

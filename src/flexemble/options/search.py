@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from pydantic import Field, InstanceOf, model_validator
+from pydantic import Field, InstanceOf, field_validator, model_validator
 
 from .base import OptionGroup
 
@@ -23,6 +23,7 @@ SEARCHES_THAT_USE = {
     "tree_groups": ("holistic",),
     "without": ("flexible",),
     "members": ("ensemble",),
+    "families": ("ensemble",),
 }
 
 
@@ -83,12 +84,26 @@ class SearchOptions(OptionGroup):
     without: list[Literal["ramps", "refit", "regrow", "resplit", "teacher"]] = Field(
         [], description="A refinement that our own booster search must not use. Repeatable."
     )
+    families: list[str] = Field(
+        [],
+        json_schema_extra={"nargs": "+"},
+        description="The only kinds of member to try, such as lightgbm linear. Default: all.",
+    )
     members: list[InstanceOf[CustomMember]] = Field(
         [], exclude=True, description="Your own ensemble members (Python only)."
     )
     jobs: int | None = Field(None, ge=1, description="Cores to use. Default: all available.")
     scheduler: str | None = Field(None, description="Run trials on this Dask scheduler.")
     device: Literal["cpu", "cuda"] = Field("cpu", description="Where XGBoost trains.")
+
+    @field_validator("families", mode="before")
+    @classmethod
+    def _split_families(cls, given: Any) -> Any:
+        """`mlflow run` gives one text for all."""
+        names = [given] if isinstance(given, str) else given
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return " ".join(names).replace(",", " ").split()
+        return given
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:
