@@ -88,7 +88,7 @@ class Tuner:
         """Refuse whatever can be refused before the first trial."""
         options = self.options
         self._families = find_families(options, table.target.task, not self._standalone)
-        self._workers.keep(options.jobs or usable_workers(table.features.nbytes))
+        self._workers.keep(options.jobs or usable_workers(table.encoded_bytes))
         self._budget = Budget(
             seconds=options.seconds,
             trials=options.trials,

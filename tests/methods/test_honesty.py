@@ -13,6 +13,27 @@ def test_pure_noise_is_not_credited_with_skill(fit_table):
     assert np.mean(scores) < 0.005
 
 
+def test_random_text_and_ids_are_not_credited_with_skill(fit_table):
+    scores = []
+    held_out = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(
+            {
+                "text": [" ".join(f"w{n}" for n in rng.zipf(1.3, 12) % 500) for _ in range(1200)],
+                "code": [f"AB{n}" for n in rng.integers(200, size=1200)],
+                "number": rng.integers(100, size=1200),
+                "y": rng.normal(size=1200),
+            }
+        )
+        best = fit_table(frame[:700], metric="r2", trials=6).best
+        scores.append(best.score)
+        errors = best.model.outputs(best.model.inputs(frame[700:]))[:, 0] - frame.y[700:]
+        held_out.append(1 - np.mean(errors**2) / frame.y[700:].var())
+    assert np.mean(scores) < 0.005
+    assert np.mean(held_out) > -0.02  # A feature that leaked would have been trusted.
+
+
 def test_under_f1_noise_is_measured_against_always_guessing_the_rare_class(fit_table):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=[*"abcd"])
     outcome = fit_table(frame.assign(y=np.arange(300) % 10 < 3), metric="f1", trials=4)

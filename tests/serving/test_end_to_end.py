@@ -27,6 +27,10 @@ def make_table(rows, seed):
         }
     )
     value = 3 * frame["area"] + 90 * (frame["zip"] == "007") + 40 * frame["garden"]
+    words = ["bright", "damp", "très", "calme", "loft,", "NEW", "view!", "海", '"quiet"']
+    frame["remark"] = [" ".join(rng.choice(words, 5)) for _ in range(rows)]
+    value -= 80 * frame["remark"].str.contains("damp")
+    frame.loc[rng.random(rows) < 0.05, "remark"] = None
     frame.loc[rng.random(rows) < 0.1, "area"] = np.nan
     return frame, value + rng.normal(0, 10, rows)
 
@@ -57,6 +61,7 @@ def test_every_interface_gives_the_same_predictions(task, store, tmp_path, start
     params = {"interval": 0.9} if task == "regression" else {"probabilities": True}
     model = result.model
     if task == "regression":
+        assert model.schema.vocabularies
         numbers, tolerance = model.predict_interval(new, 0.9), 1e-5 * value.std()
         assert np.corrcoef(model.predict(new), new_value)[0, 1] > 0.7
     else:

@@ -54,7 +54,8 @@ def training_table(
                 positive=describe_target(classes, "y", "classification", positive)[0].positive,
             )
     schema = infer_schema(frame, keep_all=True)
-    table = TrainingTable(schema, target, Encoder(schema).encode(frame), y, weights)
+    features, terms = schema.split(Encoder(schema).encode(frame))
+    table = TrainingTable(schema, target, features, y, weights, terms)
     return replace(table, row_hashes=hashes[kept], groups=None if groups is None else groups[kept])
 
 

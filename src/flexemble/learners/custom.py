@@ -21,6 +21,7 @@ from .space import Space, parse_dimension
 class CustomFamily(Family):
     learns_roots = False
     adapts_to_time = False
+    takes_effects = False
     columns_when_wide = None
 
     def __init__(self, member: CustomMember, must_save: bool) -> None:

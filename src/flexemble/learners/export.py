@@ -11,6 +11,7 @@ from ..problem.rows import Rows
 from ..runtime.member import Member, Predictor
 from .fit import Fit
 from .onnx.graph import Graph
+from .wrapped import OnEffects
 
 PROBE_ROWS = 256
 MISSING_SHARE = 0.15  # Of the cells of every second probe.
@@ -43,6 +44,8 @@ NO_LIMIT = Footprint()
 
 def export(fit: Fit) -> Member:
     """Raises ArithmeticError if the graph and the library disagree."""
+    if isinstance(fit, OnEffects):
+        return Member(export(fit.inner).graph, extractor=fit.extractor.member.graph)
     graph = Graph(fit.rows.feature_count)
     member = Member(graph.finish(fit.write(graph)), fit.xgboost_file())
     probes = _probes(fit.rows, graph)
@@ -53,11 +56,15 @@ def export(fit: Fit) -> Member:
     return member
 
 
-def measure(member: Predictor, features: np.ndarray) -> Footprint:
+def measure(member: Predictor, rows: Rows) -> Footprint:
     # The rows differ, because one repeated row would flatter trees.
-    positions = np.linspace(0, len(features) - 1, TIMED_ROWS).astype(int)
-    latency = median_ms(member.predict, [features[[position]] for position in positions])
-    return Footprint(member.size if isinstance(member, Member) else 0, latency)
+    timed = rows.take(np.linspace(0, len(rows) - 1, TIMED_ROWS).astype(int))
+    latency = median_ms(member.predict, timed.inputs[:, None])
+    if not isinstance(member, Member):
+        return Footprint(0, latency)
+    # Only a model with an extractor keeps its vocabularies.
+    vocabularies = rows.term_columns if member.extractor else ()
+    return Footprint(member.size + sum(column.saved_bytes for column in vocabularies), latency)
 
 
 def median_ms(predict: Callable[[Any], object], rows: Iterable[Any]) -> float:

@@ -9,13 +9,14 @@ from typing import ClassVar
 import numpy as np
 
 from ..problem.rows import Rows
+from .effects.columns import could_have_effects, has_free_text
 from .fit import Fit, Params, Resources
 from .root import RootFit, is_skewed
-from .space import Choice, Range, Space
+from .space import SWITCH, Choice, Range, Space
 from .time.baseline import OnTrend, on_recent_rows
 from .time.clocks import GuardedClocks
 from .time.settings import time_space
-from .wrapped import Starter, on_best_columns, on_sample, on_step
+from .wrapped import Starter, on_best_columns, on_effects, on_sample, on_step
 
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
 SMALL_ROWS = 3000
@@ -23,6 +24,7 @@ NARROW_FEATURES = 300  # With more, most columns only cost time, and members scr
 PAIRS = Choice((0, 6, 12, 24))  # How many sums, differences and ratios of columns a member gets.
 # Any family's configurations may have these, which change the rows that it is given.
 SHARED_PARAMETERS = {
+    "effects": "whether texts and ids come as the effects that a sparse linear model finds",
     "rows": "a cap on the training rows",
     "columns": "how many of the best columns to keep",
     "power": "the power of the target to learn",
@@ -58,11 +60,20 @@ class Workload:
     def is_small(self) -> bool:
         return len(self.rows) <= SMALL_ROWS
 
+    def shared(self, family: "Family") -> Params:
+        """The shared parameters that a family's first configurations have."""
+        return self.columns(family) | self.effects(family)
+
     def columns(self, family: "Family") -> Params:
         """Has a member see only the best of a wide table's columns, and fewer if time is tight."""
         if not (is_wide(self.rows) and family.columns_when_wide):
             return {}
         return {"columns": round(family.columns_when_wide / self.rate_multiplier)}
+
+    def effects(self, family: "Family") -> Params:
+        """In time order, what an id meant in the past often misleads, so only text starts so."""
+        is_promising = has_free_text if self.rows.timeline else could_have_effects
+        return {"effects": True} if family.takes_effects and is_promising(self.rows) else {}
 
     @property
     def bins(self) -> int:
@@ -98,6 +109,7 @@ class Family(ABC):
     depth_parameter: ClassVar[str | None] = None  # The one that `max_depth` limits.
     learns_roots: ClassVar[bool] = True
     adapts_to_time: ClassVar[bool] = True  # Whether it takes `clocks`, `half_life` and `trend`.
+    takes_effects: ClassVar[bool] = True
     columns_when_wide: ClassVar[int | None] = 200  # None for all of them.
     preload: ClassVar[tuple[str, ...]] = ()  # Modules that a worker imports before it is timed.
 
@@ -151,6 +163,8 @@ class Family(ABC):
             start = partial(on_recent_rows, params["half_life"], start)
         if rows.timeline and params.get("trend"):
             start = partial(OnTrend, params["trend"], start)
+        if params.get("effects"):
+            start = partial(on_effects, start)
         return start(rows)
 
     def power(self, params: Params) -> float:
@@ -165,6 +179,8 @@ class Family(ABC):
         if space and is_wide(rows) and self.columns_when_wide:
             most = min(rows.feature_count, 4 * self.columns_when_wide)
             space["columns"] = Range(10, most, log=True, integer=True)
+        if space and self.takes_effects and could_have_effects(rows):
+            space["effects"] = SWITCH
         if space and self.adapts_to_time:
             space |= time_space(rows)
         return space

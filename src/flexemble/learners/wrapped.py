@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..problem.rows import Rows
+from .effects.extractor import Extractor, fit_extractor
 from .features.columns import BestColumns
 from .features.view import FeatureStep
 from .fit import Fit
@@ -40,6 +41,26 @@ class OnOtherFeatures(WrappedFit):
     def write(self, graph: Graph) -> str:
         with graph.reading(self._step.write(graph), len(self._step.levels)):
             return self.inner.write(graph)
+
+
+class OnEffects(WrappedFit):
+    """It is saved as two graphs, of which members share the first. So no fit may wrap it."""
+
+    def __init__(self, extractor: Extractor, start: Starter, rows: Rows) -> None:
+        super().__init__(rows, start(extractor.training_rows))
+        self.extractor = extractor
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return self.inner.predict(self.extractor.other_rows(rows))
+
+    def write(self, graph: Graph) -> str:
+        """The second graph, which reads the extractor's features."""
+        return self.inner.write(graph)
+
+
+def on_effects(start: Starter, rows: Rows) -> Fit:
+    extractor = rows.cached("extractor", lambda: fit_extractor(rows))
+    return OnEffects(extractor, start, rows) if extractor else start(rows)
 
 
 def on_step(kind: type[FeatureStep], settings: tuple, start: Starter, rows: Rows) -> Fit:

@@ -14,7 +14,7 @@ def portfolio(
 ) -> list[Configuration]:
     """In order of gain per second."""
     ranked = [
-        (rank, Configuration(family.name, {**workload.columns(family), **params}))
+        (rank, Configuration(family.name, workload.shared(family) | params))
         for family in families
         for rank, params in family.first_configurations(workload).items()
     ]
@@ -24,7 +24,7 @@ def portfolio(
         ranked += time_variants(adaptable[0], workload.rows)
     ranked.sort(key=lambda entry: entry[0])
     configurations = [configuration for _, configuration in ranked]
-    if is_sampled:  # Then one booster trained well beats several cut short.
+    if is_sampled and configurations:  # Then one booster trained well beats several cut short.
         first, *others = configurations
         others.sort(key=lambda configuration: configuration.family not in _STEADY_ON_SAMPLES)
         return [first, *others]

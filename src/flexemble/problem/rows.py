@@ -8,6 +8,7 @@ import numpy as np
 
 from ..runtime.encoding import Target
 from .losses import Loss
+from .term_columns import TermColumn
 from .timeline import Timeline
 
 T = TypeVar("T")
@@ -35,6 +36,9 @@ class Rows:
     timeline: Timeline | None = None
     times: np.ndarray | None = None
     feature_names: tuple[str, ...] = ()
+    terms: np.ndarray | None = None  # The slots of all `term_columns`, side by side.
+    term_columns: tuple[TermColumn, ...] = ()
+    clusters: np.ndarray | None = None  # Rows of one cluster are copies, or of one group.
     distillation_set: DistillationSet | None = None
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -47,6 +51,15 @@ class Rows:
     @property
     def feature_count(self) -> int:
         return len(self.levels)
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """What a saved member takes."""
+        return self.features if self.terms is None else np.hstack([self.features, self.terms])
+
+    @property
+    def input_count(self) -> int:
+        return self.feature_count + sum(len(column.slots) for column in self.term_columns)
 
     @property
     def classes(self) -> int:
@@ -85,6 +98,8 @@ class Rows:
             y=self.y[positions],
             weights=self.weights[positions],
             times=None if self.times is None else self.times[positions],
+            terms=None if self.terms is None else self.terms[positions],
+            clusters=None if self.clusters is None else self.clusters[positions],
             distillation_set=distillation_set,
         )
 

@@ -12,6 +12,7 @@ from .metrics import Metric
 from .periods import Period, forward_folds, latest_periods, periods_of_format_1, time_clusters
 from .problem import Problem
 from .rows import Rows
+from .term_columns import term_columns
 from .timeline import YEAR, timeline_of
 
 LEAST_SCORED_CLUSTERS = 10  # A score from a group or two says little about other groups.
@@ -56,6 +57,8 @@ def table_rows(table: TrainingTable, metric: Metric) -> Rows:
         target=target,
         loss=metric.training_loss,
         feature_names=table.schema.feature_names,
+        terms=table.terms,
+        term_columns=term_columns(table.schema),
     )
 
 
@@ -67,6 +70,7 @@ def validate(
     if table.time is None:
         fold_seed = seed if journal_format == 1 else secret_seed(seed, table.y)
         folds, clusters, description = _shuffled(table, rows, counts, fold_seed)
+        rows = replace(rows, clusters=clusters)
         return Validation(Problem(rows, tuple(folds), clusters, metric, seed), description)
 
     time = table.time

@@ -14,6 +14,7 @@ from ..selection.records import Outcome
 from ..tables import TrainingTable
 
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 16, 500
+_DRAWN_ROWS = 5000  # That the shuffled cells come from.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,8 @@ class Findings:
             scores = _test_scores(outcome, test)
             leaderboard.insert(3, "test_score", leaderboard["candidate"].map(scores))
         seconds = importance_seconds(max(trial.finished_at for trial in outcome.trials))
-        importance, rows = measure_importance(outcome.best.model, table.features, seconds)
+        drawn = np.random.default_rng(0).permutation(len(table.y))[:_DRAWN_ROWS]
+        importance, rows = measure_importance(outcome.best.model, table.inputs(drawn), seconds)
         return cls(leaderboard, scores, importance, rows, _best_so_far(outcome))
 
 
@@ -40,13 +42,14 @@ def measure_importance(
 ) -> tuple[pd.DataFrame, int]:
     """Each column's share of how far predictions move when it is shuffled, and the rows used."""
     random = np.random.default_rng(0)
+    features = features[:, : len(model.schema.input_columns)]
     sample = features[random.permutation(len(features))[:_MOST_ROWS]]
     model.outputs(sample[:1])  # The first call loads the members.
     began = time.perf_counter()
     model.outputs(sample[:_FEWEST_ROWS])
     row_seconds = (time.perf_counter() - began) / _FEWEST_ROWS
 
-    sources = pd.Series(model.schema.feature_columns)
+    sources = pd.Series(model.schema.input_columns)
     columns = list(sources.unique())
     if len(columns) > _MOST_COLUMNS:
         columns = _most_related(sample, model.outputs(sample), sources)
@@ -88,10 +91,11 @@ class _Remembering:
 
 def _test_scores(outcome: Outcome, test: TrainingTable) -> dict[str, float]:
     shared = {id(m): _Remembering(m) for c in outcome.candidates for m in c.model.members}
+    inputs = test.inputs()
     scores = {}
     for candidate in outcome.candidates:
         model = replace(candidate.model, members=[shared[id(m)] for m in candidate.model.members])
-        outputs = model.outputs(test.features)
+        outputs = model.outputs(inputs)
         loss = outcome.metric.loss(test.y, outputs, test.weights, model.blend.threshold)
         scores[candidate.name] = outcome.metric.score(loss)
     return scores

@@ -1,6 +1,7 @@
 """One fitted member, as an ONNX graph."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
@@ -15,32 +16,70 @@ CHUNK_ROWS = 1024
 
 
 class Predictor(Protocol):
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """Map float32 (rows, features) to standardised values (rows, 1) or probabilities."""
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """Map float32 (rows, inputs) to standardised values (rows, 1) or probabilities."""
 
 
 @dataclass(frozen=True, repr=False)
 class Member:
+    """A graph reads as many of the inputs as it is wide, so most never see the terms."""
+
     graph: bytes
     booster: bytes | None = None  # The same trees as stock XGBoost saves them, in target units.
+    extractor: bytes | None = None  # A graph that makes this one's features. Members share it.
 
     @property
     def size(self) -> int:
-        return len(self.graph) + len(self.booster or b"")
+        return len(self.graph) + len(self.booster or b"") + len(self.extractor or b"")
 
     @cached_property
     def _session(self) -> Any:
         return start_session(self.graph)
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _width(self) -> int:
+        return self._session.get_inputs()[0].shape[1]
+
+    @cached_property
+    def _extractor(self) -> "Member":
+        assert self.extractor is not None
+        return Member(self.extractor)
+
+    @cached_property
+    def _extractor_name(self) -> str:
+        return checksum(self.extractor or b"")
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return self.predict_sharing(inputs, {})
+
+    def predict_sharing(self, inputs: np.ndarray, extracted: dict[str, np.ndarray]) -> np.ndarray:
+        """`extracted` keeps what each extractor made of these inputs, for the next member."""
+        if not self.extractor:
+            return self._run(inputs)
+        if self._extractor_name not in extracted:
+            extracted[self._extractor_name] = self._extractor.predict(inputs)
+        return self._run(extracted[self._extractor_name])
+
+    def _run(self, features: np.ndarray) -> np.ndarray:
+        if features.shape[1] > self._width:
+            features = features[:, : self._width]
         if len(features) <= CHUNK_ROWS:
             return self._session.run(None, {"features": features})[0]
         starts = range(0, len(features), CHUNK_ROWS)
-        return np.concatenate([self.predict(features[at : at + CHUNK_ROWS]) for at in starts])
+        return np.concatenate([self._run(features[at : at + CHUNK_ROWS]) for at in starts])
 
     def __getstate__(self) -> dict[str, Any]:
         # A session cannot be pickled, and is rebuilt on demand.
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def predict_each(members: Sequence[Predictor], inputs: np.ndarray) -> list[np.ndarray]:
+    """Each member's outputs. An extractor runs once, however many members share it."""
+    extracted: dict[str, np.ndarray] = {}
+    return [
+        each.predict_sharing(inputs, extracted) if type(each) is Member else each.predict(inputs)
+        for each in members
+    ]
 
 
 def checksum(content: bytes) -> str:

@@ -17,7 +17,7 @@ from .answers import Answer, Output, as_sentences
 from .blend import Blend, choose_classes
 from .encoding import Encoder, Schema, Target
 from .interval import Interval
-from .member import CHUNK_ROWS, Member, Predictor, available_cores
+from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
 from .questions import PREDICTION_ONLY, PredictOptions
 from .reference import STAND_INS, Reference, Screen, Screened
 
@@ -103,7 +103,7 @@ class Model:
 
     def answer(self, rows: Any, options: PredictOptions = PREDICTION_ONLY) -> Answer:
         """The one path from rows to results, which every interface takes."""
-        features = self.encode(rows)
+        features = self.inputs(rows)
         screened = self._check(features)
         outputs = self._outputs(features, screened)
         results = [Output("predictions", "prediction", self._decide(outputs))]
@@ -117,11 +117,16 @@ class Model:
         return Answer(results, screened.counts if screened else None)
 
     def encode(self, rows: Any) -> np.ndarray:
-        """The float32 features that the members, and a booster's XGBoost file, take."""
+        """The float32 features that a booster's XGBoost file takes."""
+        return self.schema.split(self.inputs(rows))[0]
+
+    def inputs(self, rows: Any) -> np.ndarray:
+        """What the members take: the features, and then the terms of any text."""
         return self.encoder.encode([rows] if isinstance(rows, Mapping) else rows)
 
-    def outputs(self, features: np.ndarray) -> np.ndarray:
-        """Probabilities, or values in the target's units as one column, for encoded rows."""
+    def outputs(self, inputs: np.ndarray) -> np.ndarray:
+        """Probabilities, or values in the target's units as one column, for rows' `inputs`."""
+        features = inputs[:, : len(self.schema.input_columns)]  # It may have dropped its terms.
         return self._outputs(features, self._check(features))
 
     @property
@@ -204,7 +209,7 @@ class Model:
             return np.concatenate(list(threads.map(self._blended_on_one_thread, parts)))
 
     def _blended_on_one_thread(self, features: np.ndarray) -> np.ndarray:
-        outputs = self.blend.apply([member.predict(features) for member in self.members])
+        outputs = self.blend.apply(predict_each(self.members, features))
         return outputs if self.target.classes else self.target.restore(outputs)
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
@@ -219,7 +224,7 @@ class Model:
         if self.interval is None:
             raise UserError("This model was saved without intervals.")
         centres = self.target.standardise(outputs)
-        familiar = screened.features if screened else features
+        familiar = self.schema.split(screened.features if screened else features)[0]
         half_widths = self.interval.half_widths(familiar, centres, coverage)
         if screened:
             # A doubtful cell could have held any typical value, which adds to the usual error.

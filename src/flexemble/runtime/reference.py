@@ -90,14 +90,20 @@ class Screen:
     """Compares encoded rows with a reference."""
 
     def __init__(self, schema: Schema, reference: Reference) -> None:
-        self._columns = np.array(schema.feature_columns, object)
-        self._is_category = np.array(schema.feature_levels) > 0
-        self._low = np.array(reference.low, np.float32)
-        self._high = np.array(reference.high, np.float32)
-        self._never_missing = np.array(reference.missing_rows) == 0
-        self._missing_is_unknown = np.array(reference.missing_rows) < LEAST_LEARNT_ROWS
-        self._rare_is_unknown = np.array(reference.rare_level_rows) < LEAST_LEARNT_ROWS
-        self._typical = np.array(reference.typical, np.float32).T
+        self._columns = np.array(schema.input_columns, object)
+        term_slots = len(schema.input_columns) - len(schema.feature_columns)
+
+        def per_input(values: tuple, for_terms: object) -> np.ndarray:
+            return np.array([*values, *[for_terms] * term_slots], np.float32)
+
+        # A term's slot is never missing or out of bounds.
+        self._is_category = per_input(schema.feature_levels, 0) > 0
+        self._low = per_input(reference.low, -np.inf)
+        self._high = per_input(reference.high, np.inf)
+        self._never_missing = per_input(reference.missing_rows, 0) == 0
+        self._missing_is_unknown = per_input(reference.missing_rows, 0) < LEAST_LEARNT_ROWS
+        self._rare_is_unknown = per_input(reference.rare_level_rows, 0) < LEAST_LEARNT_ROWS
+        self._typical = per_input(reference.typical, [0] * STAND_INS).T
 
     def check(self, features: np.ndarray) -> Screened | None:
         """None if all is familiar, which takes only a few microseconds to find."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-_SUFFIXES = {"graph": ".onnx", "booster": ".ubj"}
+_SUFFIXES = {"graph": ".onnx", "booster": ".ubj", "extractor": ".onnx"}
 
 
 def files(model: "Model", manifest: str) -> dict[str, bytes]:
@@ -30,7 +30,8 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
         if not isinstance(member, Member):
             raise UserError("This model has a member that cannot be saved without pickle.")
         names = {}
-        for part, content in {"graph": member.graph, "booster": booster}.items():
+        parts = {"graph": member.graph, "booster": booster, "extractor": member.extractor}
+        for part, content in parts.items():
             if content:
                 names[part] = checksum(content) + _SUFFIXES[part]
                 contents[names[part]] = content

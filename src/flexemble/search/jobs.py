@@ -44,7 +44,7 @@ def run_trial(
         nonlocal largest
         if limit == NO_LIMIT:
             return True
-        measured = measure(fit.unsaved() or export(fit), fit.rows.features)
+        measured = measure(fit.unsaved() or export(fit), fit.rows)
         # The final fit's extra rows grow more leaves.
         expected = Footprint(measured.size * problem.growth**0.5, measured.latency_ms)
         if expected.within(limit) or largest is None:
@@ -75,7 +75,7 @@ def fit_finally(
         for grown in deadline.affordable_rounds(checkpoints, fit.sound_rounds):
             fit.grow(grown)
     member = fit.unsaved() or export(fit)
-    return Final(member, measure(member, problem.rows.features), grown)
+    return Final(member, measure(member, problem.rows), grown)
 
 
 def _threads(count: int) -> AbstractContextManager:

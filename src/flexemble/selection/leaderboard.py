@@ -21,7 +21,7 @@ from .choice import CandidateSpec, Choice
 from .estimate import resample
 from .finals import Finals
 from .intervals import LEAST_SPREAD_ROWS, Spread, calibrate, fit_spread
-from .limits import affords_spread, one_row_ms, overhead
+from .limits import affords_spread, one_row_ms, overhead, with_members
 from .pool import Pool, best_trial
 from .records import Candidate, MemberRecord
 
@@ -140,7 +140,7 @@ class Leaderboard:
             interval = calibrate(problem, errors, spread)
         blend = replace(choice.blend, weights=choice.weights)
         members = [final.member for final in finals]
-        model = replace(self._empty, members=members, blend=blend, interval=interval)
+        model = replace(with_members(self._empty, members), blend=blend, interval=interval)
         footprint = self._footprint(model, finals)
         outputs = choice.outputs
         return Candidate(

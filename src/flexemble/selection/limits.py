@@ -1,8 +1,12 @@
 """Size and latency: what a whole model costs, and what a limit leaves for its members."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from ..learners.export import Footprint, median_ms
 from ..runtime.blend import Blend
 from ..runtime.encoding import Target
+from ..runtime.member import Member, Predictor
 from ..runtime.model import Model
 from ..runtime.reference import Reference
 from ..tables import TrainingTable
@@ -23,10 +27,17 @@ def empty_model(table: TrainingTable) -> Model:
     )
 
 
+def with_members(empty: Model, members: Sequence[Predictor]) -> Model:
+    """A model that reads no terms neither saves its vocabularies nor looks words up."""
+    reads_terms = any(isinstance(member, Member) and member.extractor for member in members)
+    schema = empty.schema if reads_terms else empty.schema.without_terms()
+    return replace(empty, schema=schema, members=members)
+
+
 def overhead(empty: Model) -> Footprint:
-    """What a model costs without its members, roughly."""
+    """What a model costs without its members and their vocabularies, roughly."""
     latency = BLENDING_MS + FEATURE_MS * len(empty.schema.feature_levels)
-    return Footprint(BLEND_BYTES + empty.size, latency)
+    return Footprint(BLEND_BYTES + with_members(empty, []).size, latency)
 
 
 def affords_spread(limit: Footprint, target: Target) -> bool:

@@ -21,6 +21,7 @@ from .kinds import Reading, read_category, usual_spellings
 from .layout import UNNAMED
 from .reading import Sheet, read_sheet
 from .request import Request
+from .vocabulary import fit_vocabulary
 
 MAX_LEVELS = 10_000
 FEW_LEVELS = 20
@@ -73,7 +74,8 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
             f"Left out as {reason}: {quoted(n for n in left_out if left_out[n] == reason)}."
         )
     frame = pd.DataFrame(typed, sheet.frame.index, copy=False)
-    return Inference(Schema(tuple(columns)), frame, left_out, notes)
+    vocabularies = filter(None, (fit_vocabulary(column, typed[column.name]) for column in columns))
+    return Inference(Schema(tuple(columns), tuple(vocabularies)), frame, left_out, notes)
 
 
 def _name_words(name: str) -> list[str]:

@@ -55,11 +55,12 @@ def load_training_table(
     inference = infer(sheet, readings)
     if not inference.schema.columns:
         raise UserError(" ".join(["No column is left to predict from.", *inference.notes]))
-    features = Encoder(inference.schema).encode(inference.typed)
+    features, terms = inference.schema.split(Encoder(inference.schema).encode(inference.typed))
     table = TrainingTable(
         schema=inference.schema,
         target=target,
         features=features,
+        terms=terms,
         y=y,
         weights=weights,
         row_hashes=hashing.hash_rows(inference.schema, inference.typed, _hash_target(target, y)),
@@ -109,10 +110,12 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     frame = sheet.frame.copy(deep=False)
     for feature in names:
         frame[sheet.find(feature)] = used[feature]
+    features, terms = schema.split(Encoder(schema).encode(used))
     test = TrainingTable(
         schema=schema,
         target=target,
-        features=Encoder(schema).encode(used),
+        features=features,
+        terms=terms,
         y=y,
         weights=weights,
         row_hashes=hashing.hash_rows(schema, used, _hash_target(target, y)),

@@ -44,7 +44,7 @@ class Request:
 
     def batch_rows(self, cells: int) -> int:
         """How many rows of the expected columns, or of their features, make up so many cells."""
-        features = len(self.schema.feature_names) if self.schema else 1
+        features = len(self.schema.input_columns) if self.schema else 1
         return max(1, min(BATCH_ROWS, cells // max(features, len(self.expected))))
 
     @cached_property

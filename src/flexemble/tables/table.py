@@ -19,6 +19,7 @@ class TrainingTable:
     features: np.ndarray  # float32, (rows, features)
     y: np.ndarray  # float64 in the target's units, or int64 class indices
     weights: np.ndarray | None = None  # float64, all above zero
+    terms: np.ndarray | None = None  # float32, (rows, slots), if the schema has vocabularies
     groups: np.ndarray | None = None  # int64 codes from 0
     time: TimeColumn | None = None  # Where the table is validated on later rows.
     # In the units of the time.
@@ -38,6 +39,16 @@ class TrainingTable:
     @property
     def times(self) -> np.ndarray | None:
         return None if self.time is None else self.time.values
+
+    @property
+    def encoded_bytes(self) -> int:
+        return self.features.nbytes + (0 if self.terms is None else self.terms.nbytes)
+
+    def inputs(self, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """What a model's `outputs` takes, for these rows."""
+        if self.terms is None:
+            return self.features[positions]
+        return np.hstack([self.features[positions], self.terms[positions]])
 
     def __repr__(self) -> str:
         return f"<TrainingTable of {self.target.name!r}, {self.features.shape}>"

@@ -129,7 +129,7 @@ def pair_on_test(
     rows = _sample(len(test.y))
     rows = rows[~seen[rows]]
     old, new = champion.model, challenger.model
-    outputs = old.outputs(old.encode(test.frame.iloc[rows])), new.outputs(test.features[rows])
+    outputs = old.outputs(old.inputs(test.frame.iloc[rows])), new.outputs(test.inputs(rows))
     return PairedPredictions(test, rows, outputs, (old.blend.threshold, new.blend.threshold))
 
 
@@ -147,7 +147,7 @@ def pair_on_table(champion: Champion, challenger: Challenger) -> PairedPredictio
     old, new = champion.model, challenger.model
     direct = is_new[rows]
     outputs = np.empty(challenger.held_out[sample].shape)
-    outputs[direct] = old.outputs(old.encode(table.frame.iloc[rows[direct]]))
+    outputs[direct] = old.outputs(old.inputs(table.frame.iloc[rows[direct]]))
     outputs[~direct] = champion.rows.held_out[champion.candidate][entries[rows[~direct]]]
     # With more folds, each fold's model learns from more rows. That is no merit of the final one.
     advantage = max(challenger.terms.training_share / champion.terms.training_share, 1)
@@ -193,7 +193,7 @@ def _recognise(champion: Champion, challenger: Challenger) -> tuple[np.ndarray, 
 
 def _digests_for(model: Model, table: TrainingTable) -> np.ndarray:
     """By the model's own encoding, so that new columns or another reading of them hide no row."""
-    step = 1 + _CELLS_AT_ONCE // len(model.schema.feature_names)
+    step = 1 + _CELLS_AT_ONCE // len(model.schema.input_columns)
     parts = (table.frame.iloc[start : start + step] for start in range(0, len(table.y), step))
     return np.concatenate([digest_rows(model.encode(part)) for part in parts])
 

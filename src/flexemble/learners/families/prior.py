@@ -10,6 +10,7 @@ from ..onnx.graph import Graph
 
 class Prior(Family):
     name = "prior"
+    takes_effects = False
     columns_when_wide = None
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:

@@ -1,6 +1,7 @@
 """XGBoost, with one configuration for all trees or with ramps from the first tree to the last."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..boosting.schedule import expand
 from ..family import Family, Workload
 from ..fit import Fit, Params, Resources
 from ..space import Range, Space, repeated
+from ..wrapped import on_effects
 
 _SAMPLING_AND_PENALTIES: Space = {
     "subsample": Range(0.5, 1),
@@ -35,7 +37,9 @@ class Booster(Family):
         return BoosterFit({**params, "device": self.device}, rows, resources)
 
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
-        return self.new_fit(params, rows, resources)  # Wrapped, it would be no plain XGBoost model.
+        # Nothing else wraps it, so that without effects it is a plain XGBoost model.
+        start = partial(self.new_fit, params, resources=resources)
+        return on_effects(start, rows) if params.get("effects") else start(rows)
 
     def schedule(self, params: Params, rounds: int) -> dict[str, np.ndarray]:
         return expand(params, rounds)

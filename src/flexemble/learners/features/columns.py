@@ -33,7 +33,11 @@ class BestColumns(FeatureStep):
 
 
 def best_columns(rows: Rows, count: int) -> np.ndarray:
-    return np.sort(rows.cached("column ranking", lambda: _ranking(rows))[:count])
+    return np.sort(column_ranking(rows)[:count])
+
+
+def column_ranking(rows: Rows) -> np.ndarray:
+    return rows.cached("column ranking", lambda: _ranking(rows))
 
 
 def _ranking(rows: Rows) -> np.ndarray:

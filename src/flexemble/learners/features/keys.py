@@ -17,18 +17,23 @@ class Key:
         self.columns = columns
         self._values = []
         combined = np.zeros(len(features), np.int64)
+        is_listed = np.ones(len(features), bool)
         for column in columns:
             filled = (
                 np.nan_to_num(features[:, column], nan=float(_MISSING)) + 0
             )  # No negative zero.
-            values, codes = np.unique(filled, return_inverse=True)
+            values, codes, rows = np.unique(filled, return_inverse=True, return_counts=True)
+            # A rarer value is in no combination that is kept, so it is not saved either.
+            codes = _numbers_among(rows >= least_rows)[codes]
+            values = values[rows >= least_rows]
+            is_listed &= codes < len(values)
             self._values.append(values)
             combined = combined * (len(values) + 1) + codes
-        combinations, codes, rows = np.unique(combined, return_inverse=True, return_counts=True)
-        is_kept = rows >= least_rows
+        combinations, codes = np.unique(combined, return_inverse=True)
+        is_kept = np.bincount(codes, is_listed) >= least_rows
         self._combinations = combinations[is_kept]
         self.count = len(self._combinations)
-        self.training = np.where(is_kept, np.cumsum(is_kept) - 1, self.count)[codes]
+        self.training = _numbers_among(is_kept)[codes]
 
     def write(self, graph: Graph) -> str:
         """Each row's number, as an int64 column."""
@@ -44,3 +49,8 @@ class Key:
         if len(self.columns) == 1 and self.count == len(self._values[0]):
             return combined
         return graph.positions(combined, self._combinations)
+
+
+def _numbers_among(is_kept: np.ndarray) -> np.ndarray:
+    """Counts those that are kept from 0, and gives all others the next number."""
+    return np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())

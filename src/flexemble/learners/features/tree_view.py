@@ -23,6 +23,15 @@ def _needs_coding(rows: Rows, column: int) -> bool:
     return rows.levels[column] > 2 and bool((rows.features[:, column] > 1).any())
 
 
+def target_signal(rows: Rows, most_directions: int = CLASS_DIRECTIONS) -> np.ndarray:
+    """The centred target; for many classes, its main directions."""
+    centred = rows.perfect_outputs - rows.prior
+    if rows.loss.margin_count == 1:
+        return centred[:, -1:]
+    directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    return centred @ directions[:, : min(most_directions, rows.classes - 1)]
+
+
 class TreeView(View):
     """Numbers keep their place, and a category's mean target takes its place.
 
@@ -60,12 +69,7 @@ class TreeView(View):
 
     @cached_property
     def _signal(self) -> np.ndarray:
-        """The centred target; for many classes, its main directions."""
-        centred = self.rows.perfect_outputs - self.rows.prior
-        if self.rows.loss.margin_count == 1:
-            return centred[:, -1:]
-        directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-        return centred @ directions[:, : min(CLASS_DIRECTIONS, self.rows.classes - 1)]
+        return target_signal(self.rows)
 
     def _codes(self, column: int) -> np.ndarray:
         """A missing cell has the code after the last level's."""

@@ -1,6 +1,6 @@
 """A small builder for ONNX graphs with one input, the encoded features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,6 +25,7 @@ class Graph:
             ir_version=_IR_VERSION,
         )
         self._names = 0
+        self._written: dict[Hashable, str] = {}
 
     @contextmanager
     def reading(self, features: str, width: int) -> Iterator[None]:
@@ -35,6 +36,12 @@ class Graph:
             yield
         finally:
             self.features, self.width = usual
+
+    def once(self, key: Hashable, write: Callable[[], str]) -> str:
+        """The value that `write` adds, which is added only the first time."""
+        if key not in self._written:
+            self._written[key] = write()
+        return self._written[key]
 
     def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]

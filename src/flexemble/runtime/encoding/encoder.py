@@ -8,8 +8,10 @@ import numpy as np
 
 from ...errors import UserError
 from .cells import CellError
+from .columns import Column
 from .frames import as_pandas, bad_cell, is_frame, locate, row_number
 from .schema import Schema
+from .terms import TermSlots
 
 # Up to here, cell by cell is quicker than pandas' cost per column.
 FEW_ROWS = 200
@@ -20,12 +22,17 @@ CHUNK_ROWS = 65_536
 class Encoder:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._names = tuple(column.name for column in schema.columns)
-        self._encoders = [column.encode for column in schema.columns]
-        self._width = len(schema.feature_names)
+        by_name = {column.name: column for column in schema.columns}
+        self._columns: list[Column | TermSlots] = [
+            *schema.columns,
+            *(TermSlots(by_name[each.column], each) for each in schema.vocabularies),
+        ]
+        self._names = tuple(column.name for column in self._columns)
+        self._encoders = [column.encode for column in self._columns]
+        self._width = len(schema.input_columns)
 
     def encode(self, rows: Any) -> np.ndarray:
-        """Float32 features, (rows, features), from records or a pandas, Polars or Arrow frame.
+        """Float32 inputs, (rows, inputs), from records or a pandas, Polars or Arrow frame.
 
         Missing cells and infinite numbers are NaN. Other columns are ignored.
         """
@@ -53,7 +60,7 @@ class Encoder:
             chunk = slice(start, start + CHUNK_ROWS)
             blocks = [
                 column.encode_all(series.iloc[chunk]).T
-                for column, series in zip(self.schema.columns, columns, strict=True)
+                for column, series in zip(self._columns, columns, strict=True)
             ]
             features[chunk] = np.concatenate(blocks, dtype=np.float32).T
         return features
@@ -85,7 +92,7 @@ class Encoder:
                     features += encode(cell)
         except CellError as error:
             row, feature = divmod(len(features), self._width)
-            name = self.schema.feature_columns[feature]
+            name = self.schema.input_columns[feature]
             raise bad_cell(number(row), name, cell, error) from None
         return np.array(features, np.float32).reshape(-1, self._width)
 

@@ -35,12 +35,12 @@ def locate(wanted: Iterable[str], given: Iterable[Any], where: str = "The table"
         if name not in taken:
             loose.setdefault(loose_name(name), []).append(position)
     found = {name: exact.get(tidy_name(name)) or loose.get(loose_name(name), []) for name in wanted}
-    if absent := [name for name in wanted if not found[name]]:
+    if absent := [name for name in found if not found[name]]:
         spare = [name[:200] for name in names[:20_000] if name not in taken]
         nearest = get_close_matches(absent[0], spare, n=1)
         hint = f"Did you mean {quoted(nearest)}?" if nearest else f"It has: {quoted(names, 20)}."
         raise UserError(f"{where} has no column {quoted(absent)}. {hint}")
-    if repeated := [name for name in wanted if len(found[name]) > 1]:
+    if repeated := [name for name in found if len(found[name]) > 1]:
         raise UserError(f"{where} has more than one column named {quoted(repeated)}. Rename one.")
     return [found[name][0] for name in wanted]
 

@@ -4,15 +4,21 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ...errors import UserError
 from .columns import KINDS, Column
+from .terms import Vocabulary
 
 FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Schema:
+    """A row's *inputs* are its features, followed by the slots of each vocabulary's terms."""
+
     columns: tuple[Column, ...]
+    vocabularies: tuple[Vocabulary, ...] = ()
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -28,14 +34,40 @@ class Schema:
         """0 for a numeric feature, else the number of its codes, which count from 0."""
         return tuple(column.level_count for column in self.columns for _ in column.feature_names)
 
+    @cached_property
+    def input_columns(self) -> tuple[str, ...]:
+        """The name of the column that each input comes from."""
+        slots = (each.column for each in self.vocabularies for _ in range(each.slots))
+        return (*self.feature_columns, *slots)
+
+    def split(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The features, and the terms if there are any."""
+        if not self.vocabularies:
+            return inputs, None
+        features, terms = np.hsplit(inputs, [len(self.feature_names)])
+        return np.ascontiguousarray(features), np.ascontiguousarray(terms)
+
+    def without_terms(self) -> "Schema":
+        return Schema(self.columns)
+
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, "columns": [_describe(column) for column in self.columns]}
+        saved = {"format": FORMAT, "columns": [_describe(column) for column in self.columns]}
+        if self.vocabularies:
+            saved["vocabularies"] = [
+                {"column": each.column, "terms": list(each.terms), "slots": each.slots}
+                for each in self.vocabularies
+            ]
+        return saved
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
         if saved["format"] > FORMAT:
             raise UserError(f"This schema has format {saved['format']}. Upgrade flexemble.")
-        return cls(tuple(map(_restore, saved["columns"])))
+        vocabularies = tuple(
+            Vocabulary(each["column"], tuple(each["terms"]), each["slots"])
+            for each in saved.get("vocabularies", ())
+        )
+        return cls(tuple(map(_restore, saved["columns"])), vocabularies)
 
 
 def _describe(column: Column) -> dict[str, Any]:
