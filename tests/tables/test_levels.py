@@ -111,7 +111,7 @@ def test_the_level_none_survives_pandas(others, load, saved):
     path = saved(frame.to_csv(index=False))
     table = load(path, "y")
     assert not np.isnan(table.features).any()
-    np.testing.assert_array_equal(Encoder(table.schema).encode(pd.read_csv(path)), table.features)
+    np.testing.assert_array_equal(Encoder(table.schema).encode(pd.read_csv(path)), table.inputs())
 
 
 def test_none_is_missing_where_training_came_through_pandas():

@@ -44,7 +44,7 @@ def test_the_same_command_replaces_a_champion_that_was_starved_of_time(
     """A busy machine is stood in for by a search that finds only a slow learning rate."""
 
     def train(rates):
-        def search_briefly(fitter, options):
+        def search_briefly(fitter, options, design):
             brief = {"time_budget": None, "trials": 2, "ranges": {"learning_rate": rates}}
             start(fitter, options.model_copy(update=brief), standalone=True)
 

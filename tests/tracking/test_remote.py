@@ -41,7 +41,7 @@ def test_an_outage_loses_no_model_and_promotion_works_remotely(
         np.testing.assert_array_equal(flexemble.load("houses").predict(houses), kept)
 
         drifted = houses.assign(price=2000 - houses["price"])
-        result = flexemble.train(drifted, "price", name="houses", **quick)
+        result = flexemble.train(drifted, "price", name="houses", max_trees=5, trials=8, jobs=1)
         assert (result.version, result.promoted) == (2, True)
         assert result.link.startswith(site)
         assert "rollback" in cli("promote", "houses", 1).out
