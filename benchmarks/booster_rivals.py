@@ -7,8 +7,9 @@ from time import monotonic
 import hyperopt
 import numpy as np
 import optuna
+import pandas as pd
 import xgboost
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GroupKFold
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -35,7 +36,9 @@ class Matrices:
         return xgboost.DMatrix(features, labels, enable_categorical=True, nthread=1)
 
     def folds(self, rows, seed):
-        parts = KFold(5, shuffle=True, random_state=seed).split(rows)
+        """Copies of a row share a fold, as they do in flexemble's."""
+        copies = pd.util.hash_pandas_object(rows, index=False)
+        parts = GroupKFold(5, shuffle=True, random_state=seed).split(rows, groups=copies)
         return [(self.of(rows.iloc[train]), self.of(rows.iloc[valid])) for train, valid in parts]
 
     def loss(self, booster, matrix):
@@ -46,11 +49,28 @@ class Matrices:
         return float(-np.log(np.maximum(outputs[np.arange(len(y)), y.astype(int)], 1e-7)).mean())
 
     def grow(self, schedule, matrix):
+        """A schedule is a list of each tree's values, or a dict of all trees' with `splits`."""
         booster = xgboost.Booster(self.settings, [matrix])
+        if isinstance(schedule, dict):
+            return self._grow_to_splits(booster, matrix, **schedule)
         for tree, values in enumerate(schedule):
             if not tree or values != schedule[tree - 1]:
                 booster.set_param(values)
             booster.update(matrix, tree)
+        return booster
+
+    def _grow_to_splits(self, booster, matrix, splits, **values):
+        """As many whole rounds as fit, by the splits that the trees really have."""
+        booster.set_param(values)
+        full_round = self.settings.get("num_class", 1) * (values["max_leaves"] - 1)
+        grown = used = 0
+        while rounds := (splits - used) // full_round:
+            for tree in range(grown, grown + rounds):
+                booster.update(matrix, tree)
+            grown += rounds
+            used, before = count_splits(booster), used
+            if used == before:
+                break
         return booster
 
 
@@ -83,6 +103,21 @@ def shared_values(trees, depth):
             }
         ]
     )
+
+
+def shared_values_within(splits, margins):
+    """Best-first trees of any one size, which is XGBoost's best use of a number of splits."""
+    return lambda trial: {
+        "splits": splits,
+        "grow_policy": "lossguide",
+        "max_depth": 0,
+        "max_leaves": trial.suggest_int("max_leaves", 2, min(64, splits // margins + 1), log=True),
+        "learning_rate": trial.suggest_float("learning_rate", 0.03, 1, log=True),
+        "subsample": trial.suggest_float("subsample", 0.6, 1),
+        "colsample_bytree": trial.suggest_float("colsample_bytree", 0.5, 1),
+        "min_child_weight": trial.suggest_float("min_child_weight", 0.05, 20, log=True),
+        "reg_lambda": trial.suggest_float("reg_lambda", 0.01, 30, log=True),
+    }
 
 
 def values_per_tree(trees, depth):
@@ -134,5 +169,5 @@ def tune_as_the_thesis(matrices, rows, trees, depth, seconds, seed):
     return list(hyperopt.space_eval(space, best)), len(trials)
 
 
-def leaves(booster):
-    return sum(tree.count("leaf=") for tree in booster.get_dump())
+def count_splits(booster):
+    return sum(tree.count("yes=") for tree in booster.get_dump())

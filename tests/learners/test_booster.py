@@ -89,9 +89,7 @@ def test_refining_without_any_refinement_is_plain_boosting(make_rows, classes):
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
-@pytest.mark.parametrize(
-    "refinement", [{"refit": 1.0}, {"regrow": 2}, {"refit": 1.0, "resplit": 1}]
-)
+@pytest.mark.parametrize("refinement", [{"refit": 1.0}, {"regrow": 2}])
 def test_each_refinement_fits_better_and_stock_xgboost_loads_the_result(
     make_rows, classes, refinement
 ):
@@ -107,28 +105,9 @@ def test_each_refinement_fits_better_and_stock_xgboost_loads_the_result(
 
 def test_past_its_deadline_a_booster_is_whole_but_not_refined(make_rows):
     rows, params = make_rows(), {**BASE, "trees": 4}
-    late = RefinedFit({**params, "regrow": 2, "resplit": 1}, rows, Resources(is_late=lambda: True))
+    late = RefinedFit({**params, "regrow": 2}, rows, Resources(is_late=lambda: True))
     late.grow(4)
     np.testing.assert_array_equal(late.predict(rows), grown(params, rows, RefinedFit).predict(rows))
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_each_pass_of_resplitting_lowers_the_training_loss(make_rows, seed):
-    rows, params = (
-        make_rows(count=2000, seed=seed),
-        {**BASE, "max_bin": 8, "trees": 3, "learning_rate": 0.8},
-    )
-    assert np.isnan(rows.features).any() and any(rows.levels)
-    losses = [loss(grown({**params, "resplit": n}, rows, RefinedFit), rows) for n in range(3)]
-    assert losses[2] <= losses[1] < losses[0]
-
-
-def test_refitting_after_resplitting_uses_the_leaves_that_rows_really_reach(make_rows):
-    rows = make_rows(count=2000)
-    params = {**BASE, "max_bin": 8, "trees": 1, "resplit": 1, "refit": 1e-6}
-    outputs = grown(params, rows, RefinedFit).predict(rows)[:, 0]
-    for value in np.unique(outputs):
-        assert rows.y[outputs == value].mean() == pytest.approx(value, abs=1e-4)
 
 
 def test_a_teachers_rows_are_learnt(make_rows):

@@ -128,10 +128,6 @@ class Family(ABC):
         """The hyperparameters that a default run varies after the first configurations."""
         return {}
 
-    def schedule(self, params: Params, rounds: int) -> dict[str, np.ndarray] | None:
-        """For a booster, each hyperparameter's value for every tree."""
-        return None
-
     def obstacle(self) -> str | None:
         """Why this process cannot train the family, and the cure. It runs in a worker."""
         return None

@@ -10,6 +10,7 @@ import numpy as np
 from ..problem.rows import Rows
 from ..runtime.member import Predictor
 from .onnx.graph import Graph
+from .onnx.trees import Tree
 
 Params = dict[str, Any]  # A family's hyperparameters, as JSON values.
 # Of one checkpoint to the one before. Finer steps cost more predictions than they save rounds.
@@ -64,6 +65,14 @@ class Fit(ABC):
     def xgboost_file(self) -> bytes | None:
         """The model in XGBoost's own format, if it is a booster."""
         return None
+
+    def schedule(self, rounds: int) -> dict[str, np.ndarray] | None:
+        """For a booster, each round's number of splits and its hyperparameters."""
+        return None
+
+    def trees(self) -> list[Tree]:
+        """For a booster whose trees read the encoded features as they are."""
+        return []
 
     def unsaved(self) -> Predictor | None:
         """The fitted object itself, for a learner that is to be used without being saved."""

@@ -75,17 +75,6 @@ def gather(values: Mapping[str, Any]) -> dict[str, Any]:
     return params
 
 
-def scatter(params: Mapping[str, Any], space: Space) -> dict[str, Any]:
-    """The inverse of `gather`, for the parameters that this space repeats."""
-    values = {}
-    for name, value in params.items():
-        if f"{name}/0" in space:
-            values.update({f"{name}/{index}": item for index, item in enumerate(value)})
-        else:
-            values[name] = value
-    return values
-
-
 def values_at(space: Space, point: np.ndarray) -> dict[str, Any]:
     return {name: space[name].value(unit) for name, unit in zip(space, point, strict=True)}
 
@@ -98,7 +87,8 @@ def mutate(space: Space, values: dict[str, Any], rng: np.random.Generator) -> di
     """A neighbour: about half the ranges move, and now and then a choice is drawn again."""
     mutated = dict(values)
     for name, dimension in space.items():
-        if name not in values or (isinstance(dimension, Choice) and rng.random() < REDRAWN_SHARE):
+        is_unset = name not in values or isinstance(values[name], list)  # Or a ramp.
+        if is_unset or (isinstance(dimension, Choice) and rng.random() < REDRAWN_SHARE):
             mutated[name] = dimension.value(rng.random())
         elif isinstance(dimension, Range) and rng.random() < MOVED_SHARE:
             moved = dimension.unit(values[name]) + rng.normal(0, MOVE_DEVIATION)

@@ -29,6 +29,9 @@ class WrappedFit(Fit):
     def grow(self, rounds: int) -> None:
         self.inner.grow(rounds)
 
+    def schedule(self, rounds: int) -> dict[str, np.ndarray] | None:
+        return self.inner.schedule(rounds)
+
 
 class OnOtherFeatures(WrappedFit):
     def __init__(self, step: FeatureStep, start: Starter) -> None:

@@ -1,5 +1,6 @@
-"""Our own search for one booster: a traditional one first, then ramps and refinements."""
+"""Our own search for one booster: a traditional one first, then trees of their own sizes."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,18 +11,23 @@ from ..learners.fit import Params
 from ..options import SearchOptions
 from ..search import costs
 from ..search.loop import Search
-from ..search.strategies import Listed
+from ..search.strategies import Contest, Listed, Sampling
 from ..selection.choice import CandidateSpec, of_stage
-from .booster_search import BoosterSearches
-from .booster_space import booster_space
+from . import pruned_search
+from .booster_search import BoosterSearches, from_guesses
+from .booster_space import BoosterSpace, booster_space
 from .booster_stages import COMPARISONS, run_stage, score_untuned
 from .distillation import DISTILLED_ROWS, STAGE, with_teachers
 from .method import Searched
+from .pruned_search import PrunedTrials
 
 TRADITIONAL_SHARE = 0.08  # It only has to give the flexible search a start.
-REFINED_TRIALS = 9  # Trials are refined as much as leaves time for this many.
+WANTED_TRIALS = 9  # Trials are refined as much as leaves time for this many.
 COUNTED_GROWTHS = 6  # Or, where they are counted, to take as long as this many plain ones.
-REFINED_TRIAL_SHARE = 0.4  # These trials are few, and already sized to the budget.
+COUNTED_PASSES = 4
+TRIAL_SHARE = 0.4  # These trials are few, and already sized to the budget.
+LONGEST_SHARE = 0.3  # Of the effort, for one trial of as many splits as were asked for.
+OPENING_TRIALS = 2  # For each kind of booster, before the better kind is favoured.
 
 
 def flexible_booster(search: Search, options: SearchOptions, workload: Workload) -> Searched:
@@ -29,30 +35,34 @@ def flexible_booster(search: Search, options: SearchOptions, workload: Workload)
     space = replace(
         booster_space(options, rows), screening=workload.columns(search.families["xgboost"])
     )
-    searches = BoosterSearches(space, rows, search.limit, np.random.default_rng(options.seed))
+    rng = np.random.default_rng(options.seed)
+    searches = BoosterSearches(space, rows, search.limit, rng)
     score_untuned(search, space)
     traditional = searches.traditional()
     run_stage(search, "traditional", traditional, TRADITIONAL_SHARE)
 
-    def affordable_growths(extra_rows: int) -> float:
-        seconds = costs.growth_seconds(search.problem, space.trees, extra_rows)
-        return search.budget.effort / REFINED_TRIALS / seconds
-
+    trial_seconds = search.budget.effort / WANTED_TRIALS
     if "teacher" not in options.without:
-        search = with_teachers(search, affords_trials=affordable_growths(DISTILLED_ROWS) >= 1)
+        search = with_teachers(search, _taught_trial_seconds(search, space) <= trial_seconds)
     is_taught = search.problem.rows.distillation_set is not None
     without = set(options.without) if is_taught else {*options.without, "teacher"}
-    if options.trials:
+
+    samplings = []
+    # Pruned trees have none of the parameters that a user's ranges can name.
+    if not space.ranges and "sizes" not in without and pruned_search.FAMILY in search.families:
+        samplings.append(_pruned(search, space, without, trial_seconds, rng))
+    if not (samplings and space.splits):  # Equal trees do less with a given number of splits.
         growths: float = COUNTED_GROWTHS
-    else:
-        growths = affordable_growths(DISTILLED_ROWS if is_taught else 0)
-    start = traditional.best.params if traditional.best else {}
-    flexible = searches.flexible(start, without, growths)
-    run_stage(search, STAGE, flexible, trial_share=REFINED_TRIAL_SHARE)
+        if not options.trials:
+            growths = trial_seconds / _growth_seconds(search, space, is_taught)
+        start = traditional.best.params if traditional.best else {}
+        samplings.append(searches.refined(start, without, growths))
+    run_stage(search, STAGE, Contest(samplings, OPENING_TRIALS), trial_share=TRIAL_SHARE)
 
     # The best of the many traditional trials owes much to luck, so it competes only as the first
-    # flexible trial, which grows it afresh. Under a limit, though, that trial has another size.
-    stages = [STAGE] if search.limit == NO_LIMIT else [STAGE, "traditional"]
+    # refined trial, which grows it afresh. Under other limits, there is no such trial.
+    is_grown_afresh = search.limit == NO_LIMIT and not space.splits
+    stages = [STAGE] if is_grown_afresh else [STAGE, "traditional"]
     return Searched(search, [CandidateSpec("flexible", of_stage(*stages)), *COMPARISONS])
 
 
@@ -62,3 +72,47 @@ def given_schedule(
     """No search: the user has said what each tree's parameters are."""
     search.run("given", Listed([Configuration("xgboost", schedule)]))
     return Searched(search, [CandidateSpec("flexible", of_stage("given"))])
+
+
+def _pruned(
+    search: Search,
+    space: BoosterSpace,
+    without: Collection[str],
+    trial_seconds: float,
+    rng: np.random.Generator,
+) -> Sampling:
+    problem = search.problem
+    most = pruned_search.most_splits(space, problem, search.limit)
+    if not space.splits:  # Then more than this would only take time from the refined trials.
+        most = min(most, len(problem.rows))
+    sizes = np.geomspace(min(most, pruned_search.FEWEST_SPLITS), most, 30).round().astype(int)
+    longest = LONGEST_SHARE * search.budget.effort if space.splits else trial_seconds
+    splits = pruned_search.affordable(problem, sizes.tolist(), 1, longest)
+    one_pass = pruned_search.trial_seconds(problem, splits, 1)
+    most_passes = COUNTED_PASSES if search.budget.trials else pruned_search.MOST_PASSES
+    passes = int(np.clip(trial_seconds / one_pass, 1, most_passes))
+    noise = pruned_search.noise_ratio(problem, search.history, "traditional")
+    trials = PrunedTrials(space, problem, noise, splits, passes)
+    return from_guesses(
+        pruned_search.FAMILY,
+        trials.dimensions(without),
+        trials.guesses(),
+        lambda values: trials.fixed | values,
+        search.limit,
+        rng,
+    )
+
+
+def _taught_trial_seconds(search: Search, space: BoosterSpace) -> float:
+    """For the cheapest trial with a teacher's rows."""
+    if not space.splits:
+        return _growth_seconds(search, space, is_taught=True)
+    shape = costs.Shape.of(search.problem.rows)
+    splits = min(space.splits, pruned_search.MOST_SPLITS)
+    each = costs.pruning_seconds(shape, shape.rows + DISTILLED_ROWS, splits, passes=1)
+    return len(search.problem.folds) * each
+
+
+def _growth_seconds(search: Search, space: BoosterSpace, is_taught: bool) -> float:
+    trees = space.within_splits(space.fixed)["trees"]
+    return costs.growth_seconds(search.problem, trees, DISTILLED_ROWS if is_taught else 0)

@@ -1,6 +1,6 @@
-"""The two strategies of our booster search: CMA-ES, from the best of a few guesses."""
+"""The booster search's trials of equal trees, and its sampler: CMA-ES from the best guess."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,15 +14,12 @@ from ..search.samplers import Cma
 from ..search.strategies import Sampling
 from .booster_space import BoosterSpace
 
-# Roughly, in the ONNX and XGBoost files together.
-TREE_BYTES = 700
-LEAF_BYTES = 95
+LEAF_BYTES = 30  # Roughly.
 GUESSED_SIZE_SHARE = 0.85  # Of a size limit, since those are rough.
 RATE_POWER = 0.6  # The best learning rate falls with about this power of the number of trees.
 CMA_SPREAD = 0.13  # Of each range. The guesses are good, so the search stays near them.
 RAMPED = ("learning_rate", "max_depth", "colsample_bynode", "reg_lambda")
 MOST_REGROWN_TREES = 250  # The fewer the trees, the more passes each is worth.
-RESPLIT_GROWTHS = 2.5  # Resplitting a tree takes as long as growing so many.
 NO_REFIT = 200  # A penalty above this stands for leaving the leaves as they were grown.
 LEAST_TEACHER_WEIGHT = 0.1  # Less is not worth the time that the teacher's rows take.
 
@@ -42,25 +39,23 @@ class BoosterSearches:
         ]
         return self._from_guesses("xgboost", {**self._ranges}, guesses)
 
-    def flexible(self, traditional: Params, without: Collection[str], growths: float) -> Sampling:
+    def refined(self, traditional: Params, without: Collection[str], growths: float) -> Sampling:
         """Ramps from the first tree to the last, and the refinements that are not left out.
 
         A trial has time to grow its booster about `growths` times over.
         """
         dimensions = self._ramps(is_wanted="ramps" not in without)
-        resplits, regrowths = self._affordable_passes(growths)
+        regrowths = self._affordable_passes(growths)
         if "refit" not in without:
             dimensions["refit"] = Range(0.003, 5 * NO_REFIT, log=True)
         if "regrow" not in without:
             dimensions["regrow"] = Range(0, round(1.3 * regrowths), integer=True)
-        if "resplit" not in without:
-            dimensions["resplit"] = Range(0, 2 * resplits, integer=True)
         if "teacher" not in without:
             dimensions["teacher_weight"] = Range(0, 1)
         if self.rows.loss.has_kink:
             dimensions["huber"] = Range(0.1, 10, log=True)
 
-        passes = {"regrow": regrowths, "resplit": resplits}
+        passes = {"regrow": regrowths}
         # The cheapest comes first, because a stage's first trial runs however long it takes.
         guesses = [{**self._guess(penalty=1, refit=5 * NO_REFIT, huber=3), **traditional}]
         if "teacher" not in without:
@@ -96,20 +91,20 @@ class BoosterSearches:
         constant = {name: ranges[name] for name in ranges if name not in ramped}
         return {**constant, **repeated(ramped, 2)}
 
-    def _affordable_passes(self, growths: float) -> tuple[int, int]:
-        """Of resplitting, and of regrowing."""
-        resplits = 1 if growths > 2 + RESPLIT_GROWTHS and not self.space.is_deep else 0
-        spare = growths - 1 - resplits * RESPLIT_GROWTHS
+    def _affordable_passes(self, growths: float) -> int:
+        """Of regrowing."""
         most = 2 if self.space.is_deep else max(2, MOST_REGROWN_TREES // self.space.trees)
-        return resplits, round(np.clip(spare, 1, most))
+        return round(np.clip(growths - 1, 1, most))
 
     def _guess(self, penalty: float, **changes: float) -> Params:
         columns = 0.85
         if self.space.is_deep:  # As in a forest, deep trees gain by differing.
             columns = float(np.clip(12 / self.rows.feature_count, 0.4, columns))
+        depth = changes.get("max_depth", 2 if self.space.splits else min(self.space.depth, 20))
+        trees = self.space.within_splits({"trees": self.space.trees, "max_depth": depth})["trees"]
         return {
-            "learning_rate": min(0.7, 1.5 / self.space.trees**RATE_POWER),
-            "max_depth": min(self.space.depth, 20),
+            "learning_rate": min(0.7, 1.5 / trees**RATE_POWER),
+            "max_depth": depth,
             "colsample_bynode": columns,
             "subsample": 1,
             "reg_lambda": penalty,
@@ -122,7 +117,7 @@ class BoosterSearches:
 
     def _shrunk(self, guess: Params, depth: int) -> Params:
         """The guess at this depth, with as many trees as should fit the size limit."""
-        round_bytes = self.rows.loss.margin_count * (TREE_BYTES + LEAF_BYTES * 2**depth)
+        round_bytes = self.rows.loss.margin_count * LEAF_BYTES * 2**depth
         trees = int(
             np.clip(GUESSED_SIZE_SHARE * self.limit.size / round_bytes, 1, self.space.trees)
         )
@@ -134,18 +129,33 @@ class BoosterSearches:
         if self.limit != NO_LIMIT:  # Then depth is traded against the number of trees.
             dimensions = {**dimensions, "trees": Range(1, self.space.trees, log=True, integer=True)}
             guesses = [self._shrunk(guess, depth) for depth in (4, 2) for guess in guesses]
-        points = [_point(dimensions, guess) for guess in guesses]
-        distinct = {tuple(point): point for point in points}
-        sampler = Cma(list(distinct.values()), CMA_SPREAD, self.rng)
-        return Sampling(family, dimensions, sampler, self._build, race=True, limit=self.limit)
+        return from_guesses(family, dimensions, guesses, self._build, self.limit, self.rng)
 
     def _build(self, values: dict[str, Any]) -> Params:
-        if values.get("teacher_weight", 1) < LEAST_TEACHER_WEIGHT:
-            values["teacher_weight"] = 0
         if values.get("refit", 0) > NO_REFIT:
             del values["refit"]
         bins = 64 if self.space.is_deep else 256
-        return {**self.space.fixed, "max_bin": bins, **gather(values)}
+        return self.space.within_splits({**self.space.fixed, "max_bin": bins, **gather(values)})
+
+
+def from_guesses(
+    family: str,
+    dimensions: Space,
+    guesses: list[Params],
+    build: Callable[[dict[str, Any]], Params],
+    limit: Footprint,
+    rng: np.random.Generator,
+    race: bool = True,
+) -> Sampling:
+    def tidied(values: dict[str, Any]) -> Params:
+        if values.get("teacher_weight", 1) < LEAST_TEACHER_WEIGHT:
+            values["teacher_weight"] = 0
+        return build(values)
+
+    points = [_point(dimensions, guess) for guess in guesses]
+    distinct = {tuple(point): point for point in points}
+    sampler = Cma(list(distinct.values()), CMA_SPREAD, rng)
+    return Sampling(family, dimensions, sampler, tidied, race, limit)
 
 
 def _point(dimensions: Space, guess: Params) -> np.ndarray:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from ..errors import UserError
 from ..learners.boosting.schedule import PER_TREE, check_values
 from ..learners.fit import Params
@@ -14,6 +16,7 @@ from ..problem.rows import Rows
 THESIS_TREES = 5
 USUAL_TREES = 100  # XGBoost's own defaults.
 USUAL_DEPTH = 6
+PRUNED_DEPTH = 8  # Where splits are counted, a deep branch costs no more than a wide one.
 MOST_DEPTH = 64
 # Ørebæk (2021), section 5.
 SCENARIOS = {
@@ -30,6 +33,8 @@ class BoosterSpace:
     depth: int
     ranges: dict[str, Range] = field(default_factory=dict)  # Empty leaves the choice to us.
     screening: Params = field(default_factory=dict)  # For a wide table.
+    splits: int | None = None  # The most in all trees together.
+    margins: int = 1  # The trees in one round.
 
     @property
     def is_deep(self) -> bool:
@@ -46,15 +51,34 @@ class BoosterSpace:
             **self.screening,
         }
 
+    def within_splits(self, params: Params) -> Params:
+        """With no more rounds, nor depth, than leave even full trees within the limit on splits."""
+        if self.splits is None:
+            return params
+        deepest = int(np.log2(self.splits // self.margins + 1))
+        depths = np.minimum(params["max_depth"], deepest)
+        rounds = self.splits // (self.margins * (2 ** int(depths.max()) - 1))
+        if rounds == 1 and depths.ndim:  # One tree has no ramps.
+            params = {name: np.ravel(value)[0].item() for name, value in params.items()}
+            depths = depths[0]
+        return {**params, "max_depth": depths.tolist(), "trees": min(params["trees"], rounds)}
+
 
 def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
     """Refuses ranges that XGBoost would not honour."""
     as_published = options.method in THESIS_METHODS
-    trees = options.max_trees or (THESIS_TREES if as_published else USUAL_TREES)
+    trees = (
+        options.max_trees or options.max_splits or (THESIS_TREES if as_published else USUAL_TREES)
+    )
+    margins = rows.loss.margin_count
+    if options.max_splits and options.max_splits < margins:
+        raise UserError(f"max_splits must be at least {margins}, one for each class.")
     if options.max_depth:
         depth = options.max_depth
     elif as_published and not options.max_trees:
         depth = thesis_depth(rows)
+    elif options.max_splits and not options.max_trees:
+        depth = PRUNED_DEPTH
     else:
         depth = USUAL_DEPTH
     ranges = user_ranges(options.ranges, depth)
@@ -62,7 +86,8 @@ def booster_space(options: SearchOptions, rows: Rows) -> BoosterSpace:
         # The thesis tried incremental search on the learning rate alone.
         scenario = options.scenario or (1 if options.method == "incremental" else max(SCENARIOS))
         ranges = {**thesis_ranges(scenario, depth), **ranges}
-    return BoosterSpace(trees, depth, rounded(ranges, options.rounding))
+    ranges = rounded(ranges, options.rounding)
+    return BoosterSpace(trees, depth, ranges, splits=options.max_splits, margins=margins)
 
 
 def thesis_depth(rows: Rows) -> int:

@@ -37,4 +37,5 @@ def run_stage(
 
 def score_untuned(search: Search, space: BoosterSpace) -> None:
     plain = untuned(space.trees, space.depth)
-    run_stage(search, "untuned", Listed([replace(plain, params=plain.params | space.screening)]))
+    params = space.within_splits(plain.params | space.screening)
+    run_stage(search, "untuned", Listed([replace(plain, params=params)]))

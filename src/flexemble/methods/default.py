@@ -15,12 +15,11 @@ from ..search.loop import Search
 from ..selection.choice import CandidateSpec, Choice
 from ..selection.ensemble import regularised_ensemble
 from ..selection.pool import Pool, Rule
+from .compact import compact_boosters, compact_share
 from .member_search import ENSEMBLE, STAGE, MemberSearch
 from .method import Searched, untuned
 from .paper_blends import CONFIGURATIONS, PAPER_BLENDS
 from .portfolio import compact_portfolio, portfolio
-
-_BOOSTER_ROWS = {"flexible": "flexible", "traditional": "xgboost"}  # Candidates, and their family.
 
 
 def ensemble_only(search: Search, options: SearchOptions, workload: Workload) -> Searched:
@@ -42,15 +41,22 @@ def ensemble_and_comparisons(
         # After one that can stop early, should the budget be too short; last, if it is known to be.
         first.insert(len(first) if workload.rate_multiplier == MOST_RATE_MULTIPLIER else 1, plain)
     members = MemberSearch(search, first, options.max_depth)
-    search.run(STAGE, members, reserve=lambda: _reserve(search, members.ensemble, plain))
 
-    def tuned(name: str, family: str) -> CandidateSpec:
-        return CandidateSpec(name, lambda t: t.family == family and t.configuration != plain)
+    def reserve() -> float:
+        return _reserve(search, members.ensemble, plain)
 
+    share = compact_share(search)
+    search.run(STAGE, members, 1 - share, reserve)
     specs = [ENSEMBLE]
-    specs += [tuned(name, family) for name, family in _BOOSTER_ROWS.items()]
-    specs.append(CandidateSpec("untuned", lambda trial: trial.configuration == plain))
-    specs += [replace(spec, rule=partial(from_shortlist, spec.rule)) for spec in PAPER_BLENDS]
+    if share and members.ensemble:
+        compact = compact_boosters(search, members.ensemble, options, workload, reserve)
+        search = compact.search
+        specs += compact.specs
+    specs += [
+        CandidateSpec("traditional", lambda t: t.family == "xgboost" and t.configuration != plain),
+        CandidateSpec("untuned", lambda trial: trial.configuration == plain),
+        *(replace(spec, rule=partial(from_shortlist, spec.rule)) for spec in PAPER_BLENDS),
+    ]
     return Searched(search, specs)
 
 
@@ -61,7 +67,7 @@ def shortlist(pool: Pool, draw: int) -> np.ndarray:
     are not regularised, so as in the paper they choose among a few trials of each family.
     """
     weights = pool.choose(regularised_ensemble, draw).weights
-    families = {*_BOOSTER_ROWS.values(), *pool.families[np.flatnonzero(weights)]}
+    families = {"xgboost", *pool.families[np.flatnonzero(weights)]}
     firsts = [np.flatnonzero(pool.families == family)[:CONFIGURATIONS] for family in families]
     return np.sort(np.concatenate(firsts))
 

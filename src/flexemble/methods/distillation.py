@@ -1,5 +1,6 @@
 """Giving each fold, and the final fit, a teacher's predictions to learn from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,7 @@ from ..search.loop import Search
 from ..search.trial import Grant
 from ..search.workers import JobError
 from .booster_stages import final_fit_reserve
-from .teacher import teach
+from .teacher import Teacher, teach
 
 STAGE = "flexible"
 DISTILLED_ROWS = 8000
@@ -39,12 +40,19 @@ def with_teachers(search: Search, affords_trials: bool) -> Search:
     return taught(search, grant, is_required=bool(earlier))
 
 
-def taught(search: Search, grant: Grant, is_required: bool) -> Search:
+def taught(
+    search: Search,
+    grant: Grant,
+    is_required: bool,
+    rows: int = DISTILLED_ROWS,
+    teachers: Sequence[Teacher] = (),
+) -> Search:
     """Teachers are required where a trial that had one is to be fitted again."""
     problem = search.problem
     folds = [None, *range(len(problem.folds))]
     jobs = [
-        partial(teach, fold=fold, count=DISTILLED_ROWS, seconds=grant.seconds) for fold in folds
+        partial(teach, fold=fold, count=rows, seconds=grant.seconds, teachers=teachers)
+        for fold in folds
     ]
     futures = [search.workers.submit(job, grant.timeout) for job in jobs]
     try:

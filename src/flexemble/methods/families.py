@@ -18,4 +18,7 @@ def find_families(options: SearchOptions, task: str, must_save: bool) -> dict[st
     for name in options.families:
         if name not in known:
             raise UserError(f"There is no family {name!r}. Choose from {', '.join(known)}.")
-    return {name: built_in[name] for name in known if name in options.families} | custom
+    wanted = set(options.families)
+    if "xgboost" in wanted:
+        wanted.add("flexible")  # The small boosters of a default run are XGBoost models too.
+    return {name: family for name, family in built_in.items() if name in wanted} | custom

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..learners.family import SHARED_PARAMETERS, Configuration
 from ..learners.space import Choice as OneOf
-from ..learners.space import gather, mutate, scatter
+from ..learners.space import mutate
 from ..search.loop import Search
 from ..search.strategies import MOST_REPEATS, Listed
 from ..search.trial import Proposal, Trial
@@ -45,7 +45,7 @@ class MemberSearch:
     @property
     def ensemble(self) -> Choice | None:
         """What the trials so far would make."""
-        trials = self._search.history.complete()
+        trials = self._search.history.complete(STAGE)
         # Their count would not do: once predictions fill their memory, one leaves as one comes.
         numbers = [trial.number for trial in trials]
         if numbers != self._pooled:
@@ -77,11 +77,11 @@ class MemberSearch:
         for _ in range(MOST_REPEATS):
             parent = parents[self._rng.choice(len(parents), p=odds / odds.sum())]
             space = self._spaces[parent.family]
-            values = scatter(parent.params, space)
+            values = dict(parent.params)
             for name in SHARED_PARAMETERS.keys() & space.keys() - values.keys():
                 if isinstance(dimension := space[name], OneOf):  # Its first option is the default.
                     values[name] = dimension.options[0]
-            params = gather(mutate(space, values, self._rng))
+            params = mutate(space, values, self._rng)
             child = self._within_depth(Configuration(parent.family, params))
             if child.key not in self._tried:
                 return Proposal(child)

@@ -1,5 +1,6 @@
 """A small weighted ensemble that labels made-up rows for a booster to learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,14 @@ LEAST_CONTINUOUS_VALUES = 21
 
 
 @dataclass(frozen=True)
+class Teacher:
+    family: Family
+    params: Params
+    rounds: int
+    weight: float
+
+
+@dataclass(frozen=True)
 class _Member:
     family: Family
     params: Params
@@ -39,25 +48,47 @@ class _Member:
     held_out: np.ndarray
 
 
-def teach(problem: Problem, fold: int | None, count: int, seconds: float) -> DistillationSet:
-    """From one fold's training rows alone or, with no fold, from all rows."""
+def teach(
+    problem: Problem,
+    fold: int | None,
+    count: int,
+    seconds: float,
+    teachers: Sequence[Teacher] = (),
+) -> DistillationSet:
+    """From one fold's training rows alone or, with no fold, from all rows.
+
+    Without `teachers`, a few are chosen and weighted on a part of those rows.
+    """
     positions = np.arange(len(problem.rows)) if fold is None else problem.folds[fold].train
     rows = problem.rows.take(positions)
-    clusters = problem.clusters[positions]
-    hold_out = shuffled_folds(rows.y, clusters, HOLD_OUT_PARTS, problem.seed, most=1)
-    inner = Problem(rows, tuple(hold_out), clusters, problem.smooth_metric, problem.seed)
-    members = _scored_members(inner, seconds)
-    blend = _blend(inner, [member.held_out for member in members])
+    temperature = 1.0
+    if not teachers:
+        clusters = problem.clusters[positions]
+        hold_out = shuffled_folds(rows.y, clusters, HOLD_OUT_PARTS, problem.seed, most=1)
+        inner = Problem(rows, tuple(hold_out), clusters, problem.smooth_metric, problem.seed)
+        teachers, temperature = _choose_teachers(inner, seconds)
 
     made_up = make_up_rows(rows, count, problem.seed)
     outputs = []
-    for member, weight in zip(members, blend.weights, strict=True):
-        if weight:
-            fit = member.family.start(member.params, rows, Resources(problem.seed))
-            fit.grow(inner.final_rounds(member.rounds))
-            outputs.append(fit.predict(made_up))
-    blend = replace(blend, weights=tuple(weight for weight in blend.weights if weight))
+    for teacher in teachers:
+        fit = teacher.family.start(teacher.params, rows, Resources(problem.seed))
+        fit.grow(teacher.rounds)
+        outputs.append(fit.predict(made_up))
+    weights = np.array([teacher.weight for teacher in teachers])
+    blend = Blend(tuple(weights / weights.sum()), temperature=temperature)
     return DistillationSet(made_up.features, blend.apply(outputs).astype(np.float32))
+
+
+def _choose_teachers(problem: Problem, seconds: float) -> tuple[list[Teacher], float]:
+    """And the temperature of their blend."""
+    members = _scored_members(problem, seconds)
+    blend = _blend(problem, [member.held_out for member in members])
+    teachers = [
+        Teacher(member.family, member.params, problem.final_rounds(member.rounds), weight)
+        for member, weight in zip(members, blend.weights, strict=True)
+        if weight
+    ]
+    return teachers, blend.temperature
 
 
 def _scored_members(problem: Problem, seconds: float) -> list[_Member]:

@@ -22,6 +22,7 @@ SEARCHES_THAT_USE = {
     "rounding": THESIS_METHODS,
     "tree_groups": ("holistic",),
     "without": ("flexible",),
+    "max_splits": ("flexible",),
     "members": ("ensemble",),
     "families": ("ensemble",),
 }
@@ -57,10 +58,16 @@ class SearchOptions(OptionGroup):
     max_trees: int | None = Field(
         None, ge=1, le=10_000, description="Ask for one booster of at most this many rounds."
     )
-    max_depth: int | None = Field(
-        None, ge=1, le=64, description="The deepest a tree may be. Default with max-trees: 6."
+    max_splits: int | None = Field(
+        None, ge=1, le=100_000, description="Ask for one booster of at most this many splits."
     )
-    max_size: int | None = Field(None, ge=1, description="The largest saved model, in bytes.")
+    max_depth: int | None = Field(
+        None,
+        ge=1,
+        le=64,
+        description="The deepest a tree may be. Default for a booster: 6; 8 with only max-splits.",
+    )
+    max_size: int | None = Field(None, ge=1, description="The most bytes that predicting may need.")
     max_latency_ms: float | None = Field(
         None, gt=0, description="The slowest one-row prediction, encoding included."
     )
@@ -81,7 +88,7 @@ class SearchOptions(OptionGroup):
     tree_groups: int | None = Field(
         None, ge=1, description="Holistic search: groups of trees that share a configuration."
     )
-    without: list[Literal["ramps", "refit", "regrow", "resplit", "teacher"]] = Field(
+    without: list[Literal["sizes", "ramps", "refit", "regrow", "teacher"]] = Field(
         [], description="A refinement that our own booster search must not use. Repeatable."
     )
     families: list[str] = Field(
@@ -126,7 +133,7 @@ class SearchOptions(OptionGroup):
         """The method, with `auto` settled."""
         if self.method != "auto":
             return self.method
-        return "flexible" if self.max_trees else "ensemble"
+        return "flexible" if self.max_trees or self.max_splits else "ensemble"
 
     @property
     def wants_booster(self) -> bool:

@@ -12,6 +12,7 @@ from ..tables import TrainingTable
 from . import charts, diagnostics
 from .charts import Axis, Chart, Series
 from .findings import Findings
+from .rules import booster_rules
 from .text import figure, score, size
 
 _MOST_POINTS = 300
@@ -32,6 +33,7 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         confusion = diagnostics.confusion(best.model, y, best.held_out)
     else:
         errors, confusion = diagnostics.residual_charts(y, best.held_out), None
+    readable = next((candidate for candidate in outcome.candidates if candidate.trees), None)
     ends = [c.score + side * c.standard_error for c in outcome.candidates for side in (-1, 1)]
     return environment.get_template("report.html").render(
         name=name,
@@ -48,6 +50,8 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         ],
         progress=_progress(outcome, findings),
         schedules=_schedules(outcome),
+        readable=readable,
+        rules=booster_rules(readable.model, readable.trees) if readable else [],
         errors=errors,
         confusion=confusion,
     )

@@ -41,7 +41,9 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """All but the model, as JSON values."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"}
-        values["leaderboard"] = self.leaderboard.to_dict("records")
+        values["leaderboard"] = json.loads(
+            self.leaderboard.to_json(orient="records", double_precision=15)
+        )
         return json.loads(json.dumps(values), parse_constant=lambda _: None)
 
     def __repr__(self) -> str:

@@ -36,6 +36,7 @@ def leaderboard_text(leaderboard: pd.DataFrame, metric: str) -> str:
         if "test_score" in leaderboard:
             cells["test"] = score(row.test_score)
         cells["members"] = str(row.members)
+        cells["splits"] = "" if pd.isna(row.splits) else f"{row.splits:,}"
         cells["size"] = size(row.size)
         cells["one row"] = f"{figure(row.latency_ms, 2)} ms"
         cells[""] = "" if row.within_limits else "over a limit"

@@ -30,7 +30,8 @@ class Member:
 
     @property
     def size(self) -> int:
-        return len(self.graph) + len(self.booster or b"") + len(self.extractor or b"")
+        """The bytes that predicting needs."""
+        return len(self.graph) + len(self.extractor or b"")
 
     @cached_property
     def _session(self) -> Any:

@@ -138,8 +138,9 @@ class Model:
 
     @property
     def size(self) -> int:
-        """The bytes that `save` writes."""
-        return sum(map(len, storage.files(self, storage.MANIFEST).values()))
+        """The bytes that `save` writes, less the XGBoost file, which predicting does not read."""
+        files = storage.files(self, storage.MANIFEST)
+        return sum(map(len, files.values())) - len(self.booster or b"")
 
     def save(self, folder: str | Path, manifest: str = storage.MANIFEST) -> None:
         """Write the model. If that fails, a model that was in the folder stays whole.

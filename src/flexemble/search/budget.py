@@ -24,7 +24,9 @@ from .trial import Grant, Trial
 
 STARTING_SECONDS = 4  # Workers, MLflow and logging, which no search can use.
 CHOOSING_SECONDS = 0.1  # For choosing the candidates. Estimating them overlaps the final fits.
-COUNTED_CORE_SECONDS = 120  # Counted trials are sized as a default run on two cores would be.
+# Counted trials are sized as a default run on two cores would be.
+COUNTED_CORES = 2
+COUNTED_CORE_SECONDS = 120
 
 WANTED_TRIALS = 22  # Of typical boosters, that the budget should hold: about one of each kind.
 FEWEST_PARTS, MOST_PARTS = 5, 8  # More folds train on more rows, and past eight on barely more.
@@ -41,6 +43,8 @@ LEAST_FIRST_SECONDS = 1.0
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
 LEAST_USEFUL_SHARE = 0.7  # Of its family's usual time, without which a trial is not begun.
 COMPARISON_SHARE = 0.12  # Of the budget, at most, for final fits that the winner does not need.
+COMPACT_SHARE = 0.1  # Of a default run, for its small boosters.
+LIMITED_COMPACT_SHARE = 0.35  # The same under a limit on size or latency.
 TEACHING_SHARE = 0.6  # Of the time left, at most, for a booster's teachers.
 
 LEAST_FINAL_SECONDS = 2.0  # Even a late fit gets this long: a stunted model would belie its score.
@@ -105,7 +109,14 @@ class Budget:
         if self.seconds is None:
             return COUNTED_CORE_SECONDS
         searching = max(self.seconds - STARTING_SECONDS, self.seconds / 3)
-        return searching * min(self.workers, MOST_SIDE_BY_SIDE) * self.threads**THREAD_EFFICIENCY
+        return searching * self.sized_workers
+
+    @property
+    def sized_workers(self) -> float:
+        """How many cores' work `effort` counts on at a time."""
+        if self.seconds is None:
+            return COUNTED_CORES
+        return min(self.workers, MOST_SIDE_BY_SIDE) * self.threads**THREAD_EFFICIENCY
 
     @property
     def allows_threads(self) -> bool:

@@ -18,6 +18,13 @@ FIT_SECONDS = 0.1
 FIT_CELL_SECONDS = 1.2e-6
 TREE_SECONDS = 1e-3
 TREE_CELL_SECONDS = 2.5e-8
+# One pass of a pruned booster: for each split, and then for solving for all of them together.
+SPLIT_SECONDS = 2e-4
+SPLIT_CELL_SECONDS = 1.6e-9
+SCANNED_FEATURES = 32
+GRAM_SECONDS = 3.5e-11
+INVERSE_SECONDS = 2.3e-10
+LEADING_PASSES = 1.5  # What the smaller passes before the full ones add up to.
 EXPORT_SECONDS = 0.12  # To write a member as ONNX and check it.
 REFIT_MARGIN = 1.15  # A final fit has more rounds too.
 RECENT_TRIALS = 40
@@ -62,6 +69,19 @@ def growth_seconds(problem: Problem, rounds: int, extra_rows: int = 0) -> float:
         for fold in problem.folds
     )
     return rounds * shape.margins * per_tree
+
+
+def pruning_seconds(shape: Shape, rows: int, splits: int, passes: int) -> float:
+    """To fit a pruned booster on so many rows of this shape."""
+    cells = rows * (min(shape.features, SCANNED_FEATURES) + ROW_OVERHEAD_FEATURES)
+    scanning = splits * (SPLIT_SECONDS + SPLIT_CELL_SECONDS * cells)
+    solving = splits**2 * (GRAM_SECONDS * rows + INVERSE_SECONDS * splits) / shape.margins
+    return (passes + LEADING_PASSES) * (scanning + solving)
+
+
+def teaching_seconds(problem: Problem, trial: Trial) -> float:
+    """To fit a trial's configuration again on every fold, and on all rows."""
+    return trial.seconds * trial.scores.useful_share + refit_seconds(problem, trial)
 
 
 def usual_trial_seconds(finished: Sequence[Trial], family: str) -> float:

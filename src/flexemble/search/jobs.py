@@ -4,11 +4,13 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..learners.export import NO_LIMIT, Footprint, export, measure
 from ..learners.family import Family
 from ..learners.fit import Fit, Params, Resources, geometric_checkpoints
+from ..learners.onnx.trees import Tree
 from ..problem.problem import Problem
 from ..runtime.member import Predictor
 from .clock import Deadline, Stopwatch
@@ -17,6 +19,7 @@ from .trial import Grant, Proposal, Scores
 
 # A booster that is left rough would belie its score, so refining may go this far over its time.
 REFINING_OVERTIME = 1.5
+MOST_READABLE_SPLITS = 60
 
 
 class TrialResult(NamedTuple):
@@ -31,7 +34,8 @@ class Final:
 
     member: Predictor
     footprint: Footprint
-    rounds: int
+    schedule: dict[str, np.ndarray] | None
+    trees: list[Tree]  # Of a booster that is small enough to read.
 
 
 def run_trial(
@@ -45,8 +49,9 @@ def run_trial(
         if limit == NO_LIMIT:
             return True
         measured = measure(fit.unsaved() or export(fit), fit.rows)
-        # The final fit's extra rows grow more leaves.
-        expected = Footprint(measured.size * problem.growth**0.5, measured.latency_ms)
+        # The final fit's extra rows grow more leaves, unless its splits are counted.
+        growth = 1.0 if "splits" in fit.params else problem.growth**0.5
+        expected = Footprint(measured.size * growth, measured.latency_ms)
         if expected.within(limit) or largest is None:
             largest = expected
         return expected.within(limit)
@@ -75,7 +80,10 @@ def fit_finally(
         for grown in deadline.affordable_rounds(checkpoints, fit.sound_rounds):
             fit.grow(grown)
     member = fit.unsaved() or export(fit)
-    return Final(member, measure(member, problem.rows), grown)
+    schedule = fit.schedule(grown)
+    is_readable = schedule is not None and schedule["splits"].sum() <= MOST_READABLE_SPLITS
+    trees = fit.trees() if is_readable else []
+    return Final(member, measure(member, problem.rows), schedule, trees)
 
 
 def _threads(count: int) -> AbstractContextManager:

@@ -85,6 +85,9 @@ def stored_configuration(family: str, params: Params) -> Configuration:
     family = "refined" if family == "polished" else family
     renamed = {"kernel": {"sharpness": "scale"}, "refined": {"teaching": "teacher_weight"}}
     params = {renamed.get(family, {}).get(name, name): value for name, value in params.items()}
+    if family == "flexible" and "splits" not in params:
+        family = "xgboost"  # With ramps, which that takes too.
+    params.pop("resplit", None)  # That refinement did not pay.
     if family == "lightgbm":
         params.pop("objective", None)  # The loss now gives it.
     return Configuration(family, params)

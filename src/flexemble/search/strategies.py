@@ -1,4 +1,4 @@
-"""The two general strategies: a fixed list, and a sampler over a space."""
+"""The general strategies: a fixed list, a sampler over a space, and a contest of samplers."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,6 +13,7 @@ from .samplers import Sampler
 from .trial import Proposal, Trial
 
 MOST_REPEATS = 30  # After this many in a row, a discrete space counts as exhausted.
+TRAILERS_TURN = 6  # One trial in so many goes to the sampler that trails.
 OVER_THE_LIMIT = 1e6  # A loss worse than any real one.
 FAILED = 1e30  # Worse still, and finite, which samplers need.
 
@@ -45,7 +46,7 @@ class Sampling:
         race: bool = False,
         limit: Footprint = NO_LIMIT,
     ) -> None:
-        self._family = family
+        self.family = family
         self._space = space
         self._sampler = sampler
         self._build = build
@@ -58,7 +59,7 @@ class Sampling:
         # After a resume, a random sampler first draws again everything that it drew before.
         for _ in range(MOST_REPEATS + len(self._losses)):
             point = self._sampler.ask()
-            configuration = Configuration(self._family, self._build(values_at(self._space, point)))
+            configuration = Configuration(self.family, self._build(values_at(self._space, point)))
             if configuration.key not in self._losses:
                 self._losses[configuration.key] = None
                 return Proposal(configuration, tuple(point.tolist()), self._rival)
@@ -69,9 +70,14 @@ class Sampling:
     def tell(self, trial: Trial) -> None:
         loss = self._penalised(trial)
         self._losses[trial.configuration.key] = loss
-        self._sampler.tell(np.array(trial.point), loss)
+        if len(trial.point) == len(self._space):  # An earlier release's space may have differed.
+            self._sampler.tell(np.array(trial.point), loss)
         if trial.status == "complete" and (not self.best or loss < self._penalised(self.best)):
             self.best = trial
+
+    @property
+    def least_loss(self) -> float:
+        return self._penalised(self.best) if self.best else np.inf
 
     @property
     def _rival(self) -> tuple[float, ...]:
@@ -86,3 +92,29 @@ class Sampling:
         if trial.footprint and self._is_over_the_limit(trial):
             return OVER_THE_LIMIT * trial.footprint.times(self._limit)
         return min(trial.loss, FAILED)
+
+
+class Contest:
+    """Several families' samplers take turns at first, and then the leader gets most trials."""
+
+    def __init__(self, samplings: Iterable[Sampling], opening_trials: int) -> None:
+        self._samplings = {sampling.family: sampling for sampling in samplings}
+        self._opening_trials = opening_trials
+        self._asked = 0
+        self._told = 0
+
+    def ask(self) -> Proposal | None:
+        self._asked = max(self._asked, self._told) + 1
+        samplings = list(self._samplings.values())
+        if self._asked <= self._opening_trials * len(samplings):
+            turn = (self._asked - 1) % len(samplings)
+            samplings = samplings[turn:] + samplings[:turn]
+        else:
+            is_trailers_turn = self._asked % TRAILERS_TURN == 0
+            samplings.sort(key=lambda sampling: sampling.least_loss, reverse=is_trailers_turn)
+        return next(filter(None, (sampling.ask() for sampling in samplings)), None)
+
+    def tell(self, trial: Trial) -> None:
+        self._told += 1
+        if trial.family in self._samplings:
+            self._samplings[trial.family].tell(trial)

@@ -151,18 +151,13 @@ class Leaderboard:
             cv_score=problem.score(problem.loss(outputs, blend.threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, blend.threshold))),
             members=tuple(map(self._member_record, choice.trials, choice.weights)),
-            schedule=self._schedule(choice.trials[0], finals[0]) if len(finals) == 1 else None,
+            schedule=_schedule(finals[0]) if len(finals) == 1 else None,
+            trees=finals[0].trees if len(finals) == 1 else [],
             size=int(footprint.size),
             latency_ms=footprint.latency_ms,
             within_limits=footprint.within(self._limit),
             held_out=held_out,
         )
-
-    def _schedule(self, trial: Trial, final: Final) -> pd.DataFrame | None:
-        columns = self._search.families[trial.family].schedule(trial.params, final.rounds)
-        if columns is None:
-            return None
-        return pd.DataFrame(columns, pd.RangeIndex(1, final.rounds + 1, name="tree"))
 
     def _member_record(self, trial: Trial, weight: float) -> MemberRecord:
         score = self._problem.score(trial.loss)
@@ -181,6 +176,13 @@ class Leaderboard:
         errors = [trial.error for trial in self._search.history.trials() if trial.error]
         errors += self._finals.errors.values()
         return f"The last failed with: {errors[-1]}" if errors else "Raise time_budget."
+
+
+def _schedule(final: Final) -> pd.DataFrame | None:
+    if final.schedule is None:
+        return None
+    rounds = len(final.schedule["splits"])
+    return pd.DataFrame(final.schedule, pd.RangeIndex(1, rounds + 1, name="tree"))
 
 
 def _without_repeats(choices: list[Choice]) -> list[Choice]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..learners.onnx.trees import Tree
 from ..problem.metrics import Metric
 from ..problem.problem import Problem
 from ..runtime.model import Model
@@ -62,12 +63,18 @@ class Candidate:
     fold_scores: tuple[float, ...]
     members: tuple[MemberRecord, ...]  # In the order of `model.members`.
     schedule: pd.DataFrame | None  # A booster's parameters, a row per tree.
+    trees: list[Tree]  # A booster's, where it is small enough to read.
     size: int
     latency_ms: float
     within_limits: bool
     # Shaped like `model.outputs`, a row for each of `Outcome.scored_rows`, each from one fold's
     # members, chosen and weighted without that row.
     held_out: np.ndarray
+
+    @property
+    def splits(self) -> int | None:
+        """Where it is one booster."""
+        return None if self.schedule is None else int(self.schedule["splits"].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +104,10 @@ class Outcome:
                 "standard_error": candidate.standard_error,
                 "cv_score": candidate.cv_score,
                 "members": len(candidate.members),
+                "splits": candidate.splits,
                 "size": candidate.size,
                 "latency_ms": candidate.latency_ms,
                 "within_limits": candidate.within_limits,
             }
             for candidate in self.candidates
-        )
+        ).astype({"splits": "Int64"})

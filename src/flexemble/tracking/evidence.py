@@ -17,7 +17,7 @@ from ..tables import TrainingTable
 from .known_rows import KnownRows, one_way
 from .workfolder import read_document, write_document
 
-LIMITS = ("max_trees", "max_depth", "max_size", "max_latency_ms")
+LIMITS = ("max_trees", "max_splits", "max_depth", "max_size", "max_latency_ms")
 ROWS_FILE = "rows.npz"
 _TERMS_FILE = "terms.json"
 _HELD_OUT = "held_out."  # Followed by a candidate's name, it names an array in the rows file.

@@ -129,6 +129,7 @@ def _scores(candidate: Candidate, test_scores: Mapping[str, float]) -> list[Poin
         "standard_error": candidate.standard_error,
         "cv_score": candidate.cv_score,
         "test_score": test_scores.get(candidate.name),
+        "splits": candidate.splits,
         "size_bytes": candidate.size,
         "latency_ms": candidate.latency_ms,
     }.items():

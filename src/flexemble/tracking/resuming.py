@@ -74,9 +74,10 @@ def check_same_data(run_id: str, fingerprint: str) -> None:
 
 def without_unused(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 accepted, and stored, options that the method ignored."""
-    search = SearchOptions.parse(
-        method=stored.get("method"), max_trees=stored.get("max_trees")
-    ).search
+    deciding = {name: stored.get(name) for name in ("method", "max_trees", "max_splits")}
+    search = SearchOptions.parse(**deciding).search
+    if "without" in stored:  # It also had a refinement that is now never used.
+        stored = stored | {"without": [name for name in stored["without"] if name != "resplit"]}
     return {k: v for k, v in stored.items() if search in SEARCHES_THAT_USE.get(k, (search,))}
 
 

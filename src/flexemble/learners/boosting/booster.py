@@ -11,7 +11,7 @@ from ..features.columns import best_columns
 from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import xgboost_trees
-from ..onnx.trees import write_trees
+from ..onnx.trees import Tree, write_trees
 from .documents import (
     Document,
     as_booster,
@@ -20,7 +20,7 @@ from .documents import (
     in_target_units,
     name_features,
 )
-from .schedule import per_tree
+from .schedule import expand, per_tree
 
 MOST_ROUNDS = 2000
 # With more, splits on sets of levels overfit and bloat the model. Levels are numbered from the
@@ -49,6 +49,7 @@ class BoosterFit(Fit):
         else:
             self.checkpoints = [params["trees"]]
         self._as_published = bool(params.get("published"))
+        self.start = self._first_output()
         self._grown = 0
         self._last_tree_values: dict[str, Any] = {}
 
@@ -63,7 +64,7 @@ class BoosterFit(Fit):
         settings = {
             **self.engine,
             "objective": loss.xgboost_objective,
-            "base_score": str(loss.xgboost_base_score(self._start).tolist()),
+            "base_score": str(loss.xgboost_base_score(self.start).tolist()),
         }
         if loss.margin_count > 1:
             settings["num_class"] = loss.margin_count
@@ -124,13 +125,21 @@ class BoosterFit(Fit):
     def document(self) -> Document:
         return as_document(self.booster)
 
+    def trees(self) -> list[Tree]:
+        return xgboost_trees(self.document())
+
+    def schedule(self, rounds: int) -> dict[str, np.ndarray]:
+        splits = np.reshape([tree.splits for tree in self.trees()], (rounds, -1)).sum(axis=1)
+        return {"splits": splits, **expand(self.params, rounds)}
+
     def write(self, graph: Graph) -> str:
         loss = self.rows.loss
-        trees = xgboost_trees(self.document())
+        first, *others = self.trees()
+        trees = [first, *(tree for tree in others if tree.splits or tree.values.any())]
         total = write_trees(
             graph, graph.features, trees, loss.margin_count, strict=True, levels=self.rows.levels
         )
-        margins = graph.op("Add", total, loss.link.margins(self._start).astype(np.float32))
+        margins = graph.op("Add", total, loss.link.margins(self.start).astype(np.float32))
         return loss.link.write(graph, margins)
 
     def xgboost_file(self) -> bytes:
@@ -178,8 +187,7 @@ class BoosterFit(Fit):
             "nthread": self.resources.threads,
         }
 
-    @property
-    def _start(self) -> np.ndarray:
+    def _first_output(self) -> np.ndarray:
         """The output before the first tree. XGBoost 1 began at 0.5, or with equal classes."""
         rows = self.rows
         if not self._as_published:

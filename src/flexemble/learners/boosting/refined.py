@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import xgboost
 
-from ...problem.rows import DistillationSet, Rows
+from ...problem.rows import Rows
 from .booster import BoosterFit
 from .documents import Document, as_document, set_leaves, set_trees, trees_of
 from .leaves import LooseTree, reached_leaves, refit_leaves, replace_if_better
 from .schedule import per_tree
-from .splits import BinnedRows, resplit
+from .training_set import TrainingSet
 
 REFIT_PASSES = 3  # Tree by tree, the leaves are near their joint optimum by then.
 # Regrown trees that see different columns come to specialise, and so repeat each other less.
@@ -34,16 +34,15 @@ class RefinedFit(BoosterFit):
 
     - `teacher_weight`: the share of the training weight that goes to the distillation set;
     - `regrow`: passes in which each tree is grown again to fit what all the others leave;
-    - `resplit`: passes in which each split is chosen again to suit the subtrees below it;
     - `refit`: the ridge penalty under which leaves are moved together.
     """
 
     @cached_property
     def training(self) -> xgboost.DMatrix:
-        if self._distillation_set is None:
+        if not self._training_set.is_distilled:
             return super().training
         key = ("distilled", self.bins, self.params.get("columns"))
-        return self.rows.cached(key, lambda: self.bin(self._features))
+        return self.rows.cached(key, lambda: self.bin(self._training_set.features))
 
     def grow(self, rounds: int) -> None:
         schedule = per_tree(self.params, rounds)
@@ -60,12 +59,6 @@ class RefinedFit(BoosterFit):
         if passes := self.params.get("regrow"):
             self._regrow(schedule, passes)
             self._refit(rounds)
-        if self.categorical.all():  # Only numeric splits can be chosen again.
-            return
-        for _ in range(self.params.get("resplit", 0)):
-            if not self.resources.is_late():
-                self._resplit(rounds)
-                self._refit(rounds)
 
     def predict(self, rows: Rows) -> np.ndarray:
         matrix = self.matrix(rows)
@@ -89,42 +82,21 @@ class RefinedFit(BoosterFit):
         set_trees(document, written, self.rows.loss.margin_count)
         return document
 
-    @property
-    def _distillation_set(self) -> DistillationSet | None:
-        return self.rows.distillation_set if self.params.get("teacher_weight") else None
-
-    @property
-    def _features(self) -> np.ndarray:
-        if self._distillation_set is None:
-            return self.rows.features
-        return np.concatenate([self.rows.features, self._distillation_set.features])
-
     @cached_property
-    def _targets_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """The targets are (margins, rows), so that each margin's values lie together."""
-        rows = self.rows
-        targets = rows.perfect_outputs
-        weights = rows.weights
-        if self._distillation_set is not None:
-            share = self.params["teacher_weight"]
-            count = len(self._distillation_set.outputs)
-            targets = np.concatenate([targets, self._distillation_set.outputs])
-            weights = np.append(weights * (1 - share), np.full(count, share * len(rows) / count))
-        return np.ascontiguousarray(targets.T[-rows.loss.margin_count :]), weights
+    def _training_set(self) -> TrainingSet:
+        return TrainingSet.of(self.rows, self.params)
 
     def _visits(self, rounds: int, passes: int = 1) -> Iterator[Visit]:
         """Yield each tree with the gradient and Hessian of the loss at the current predictions."""
-        loss = self.rows.loss.smoothed(self.params.get("huber"))
-        targets, weights = self._targets_and_weights
         for position in list(range(rounds)) * passes:
-            gradients, hessians = loss.derivatives(self._margins, targets)
+            gradients, hessians = self._training_set.derivatives(self._margins)
             for index, trees in enumerate(self._trees):
                 yield Visit(
                     position=position,
                     trees=trees,
                     margin=self._margins[index],
-                    gradient=gradients[index] * weights,
-                    hessian=hessians[index] * weights,
+                    gradient=gradients[index],
+                    hessian=hessians[index],
                 )
 
     def _refit(self, rounds: int) -> None:
@@ -144,16 +116,6 @@ class RefinedFit(BoosterFit):
             visit.margin[:] += replace_if_better(
                 visit.trees, visit.position, rival, visit.gradient, visit.hessian, self._ridge
             )
-
-    def _resplit(self, rounds: int) -> None:
-        numeric = np.flatnonzero(~self.categorical)
-        key = ("binned rows", self._distillation_set is None)
-        binned = self.rows.cached(key, lambda: BinnedRows(self._features, numeric))
-        for visit in self._visits(rounds):
-            old = visit.trees[visit.position]
-            new = resplit(old, binned, _gradient_without_tree(visit), visit.hessian)
-            visit.trees[visit.position] = new
-            visit.margin[:] += new.step - old.step
 
     def _grow_tree(self, values: dict, gradient: np.ndarray, hessian: np.ndarray) -> LooseTree:
         """Each tree is a booster of its own, so that any can be dropped."""

@@ -58,6 +58,7 @@ def parse_schedule(schedule: Any, trees: int | None, depth: int | None) -> Param
 
     if not isinstance(schedule, Mapping):
         schedule = pd.DataFrame(schedule).to_dict("list")
+    schedule = {name: schedule[name] for name in schedule if name != "splits"}  # A fitted one's.
     for name, values in schedule.items():
         check_values(name, values)
     params = {name: np.asarray(values).tolist() for name, values in schedule.items()}

@@ -1,23 +1,13 @@
-"""XGBoost, with one configuration for all trees or with ramps from the first tree to the last."""
+"""The families that make one plain XGBoost model."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from ...problem.rows import Rows
-from ..boosting.schedule import expand
 from ..family import Family, Workload
 from ..fit import Fit, Params, Resources
-from ..space import Range, Space, repeated
+from ..space import Range, Space
 from ..wrapped import on_effects
-
-_SAMPLING_AND_PENALTIES: Space = {
-    "subsample": Range(0.5, 1),
-    "colsample_bytree": Range(0.25, 1),
-    "min_child_weight": Range(0.1, 30, log=True),
-    "reg_lambda": Range(0.01, 30, log=True),
-}
 
 
 @dataclass(frozen=True)
@@ -41,9 +31,6 @@ class Booster(Family):
         start = partial(self.new_fit, params, resources=resources)
         return on_effects(start, rows) if params.get("effects") else start(rows)
 
-    def schedule(self, params: Params, rounds: int) -> dict[str, np.ndarray]:
-        return expand(params, rounds)
-
     @property
     def uses_gpu(self) -> bool:
         return self.device != "cpu"
@@ -66,29 +53,28 @@ class XGBoost(Booster):
         return {
             "learning_rate": Range(0.015, 0.3, log=True),
             "max_depth": Range(2, 10, integer=True),
-            **_SAMPLING_AND_PENALTIES,
+            "subsample": Range(0.5, 1),
+            "colsample_bytree": Range(0.25, 1),
+            "min_child_weight": Range(0.1, 30, log=True),
+            "reg_lambda": Range(0.01, 30, log=True),
         }
 
 
-class RampedBooster(Booster):
-    """The rate and the depth change over the first `trees` rounds, and then hold."""
+class PrunedBooster(Booster):
+    """A booster of so many splits, whose trees find their own sizes."""
 
     name = "flexible"
 
-    def first_configurations(self, workload: Workload) -> dict[int, Params]:
-        rates = [workload.learning_rate(0.16), workload.learning_rate(0.08)]
-        return {40: {**_usual(workload), "learning_rate": rates, "max_depth": [2, 7], "trees": 100}}
+    def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
+        from ..pruning.fit import PrunedFit
 
-    def space(self, rows: Rows) -> Space:
-        ramps = {
-            "learning_rate": Range(0.015, 0.4, log=True),
-            "max_depth": Range(1, 10, integer=True),
-        }
-        return {
-            **repeated(ramps, 2),
-            "trees": Range(30, 600, log=True, integer=True),
-            **_SAMPLING_AND_PENALTIES,
-        }
+        if len(rows) > (count := params.get("rows", len(rows))):
+            rows = rows.cached(("sample", count), partial(rows.sample, count, resources.seed))
+        return PrunedFit(params, rows, resources)
+
+    @property
+    def uses_gpu(self) -> bool:
+        return False
 
 
 class RefinedBooster(Booster):
@@ -115,4 +101,4 @@ def _usual(workload: Workload) -> Params:
     }
 
 
-FAMILIES = [XGBoost(), RampedBooster(), RefinedBooster()]
+FAMILIES = [XGBoost(), PrunedBooster(), RefinedBooster()]

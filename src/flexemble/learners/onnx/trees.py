@@ -23,6 +23,19 @@ class Tree:
     output: int = 0  # The output that single values add to.
     right_levels: dict[int, Sequence[int]] = field(default_factory=dict)  # Categorical splits.
 
+    @property
+    def splits(self) -> int:
+        return int(np.count_nonzero(self.left >= 0))
+
+    @property
+    def depth(self) -> int:
+        nodes = np.zeros(1, int)
+        depth = 0
+        while len(nodes := nodes[self.left[nodes] >= 0]):
+            nodes = np.concatenate([self.left[nodes], self.right[nodes]])
+            depth += 1
+        return depth
+
 
 def write_trees(
     graph: Graph,
