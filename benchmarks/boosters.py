@@ -89,7 +89,9 @@ def timed(run):
 
 
 def report(results):
-    losses = results.pivot(index=["unit", "size", "table", "seed"], columns="run", values="loss")
+    losses = results.pivot(
+        index=["unit", "size", "table", "seed"], columns="contender", values="loss"
+    )
     for rival in losses.columns.drop("flexemble"):
         ratios = (losses.flexemble / losses[rival]).dropna()
         by_table = ratios.groupby(["table", "unit", "size"]).agg(geometric_mean)
@@ -102,7 +104,7 @@ def report(results):
         }
         shown = pd.concat([by_table, pd.DataFrame(summary).T])
         print(f"Our loss over {rival}'s\n\n{markdown(shown.rename_axis('table'))}")
-    print(markdown(results.groupby(["run", "unit", "size"])[["seconds", "splits"]].mean()))
+    print(markdown(results.groupby(["contender", "unit", "size"])[["seconds", "splits"]].mean()))
 
 
 def main():
@@ -121,7 +123,7 @@ def main():
         arguments.seeds, arguments.tables, arguments.sizes, arguments.run
     ):
         contender = partial(CONTENDERS[run], load(arguments.data, name), unit, size, seed)
-        key = {"run": run, "table": name, "unit": unit, "size": size, "seed": seed}
+        key = {"contender": run, "table": name, "unit": unit, "size": size, "seed": seed}
         results.measure(partial(timed, contender), **key)
     if not arguments.run:
         report(results.frame)

@@ -117,3 +117,20 @@ def test_a_forest_cut_from_a_larger_one_is_the_forest_itself(make_rows, classes)
         whole.grow(1)
         cut = NestedForests((3, 8), range(2, 6)).start(params, rows, Resources()).predict(unseen)
         np.testing.assert_allclose(cut, whole.predict(unseen), atol=1e-12)
+
+
+def test_derived_features_find_a_term_of_three_numbers_and_a_number_within_its_group(make_rows):
+    def error_share(target):
+        rows, unseen = make_rows(count=1500), make_rows(count=1500, seed=1)
+        for each in (rows, unseen):
+            each.features[:, 1] += 10 * np.sin(each.features[:, 4])
+            each.y[:] = target(*each.features.T)
+        usual = FAMILIES["lightgbm"].first_configurations(Workload(rows))[10]
+        errors = []
+        for pairs in ("derived", 0):
+            fit = grown(Configuration("lightgbm", usual | {"pairs": pairs}), rows)
+            errors.append(np.std(export(fit).predict(unseen.features)[:, 0] - unseen.y))
+        return errors[0] / errors[1]
+
+    assert error_share(lambda a, b, c, d, kind: np.sign(a * c - b / 7)) < 0.85
+    assert error_share(lambda a, b, c, d, kind: b - 10 * np.sin(kind)) < 0.5

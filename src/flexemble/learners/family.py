@@ -10,6 +10,7 @@ import numpy as np
 
 from ..problem.rows import Rows
 from .effects.columns import could_have_effects, has_free_text
+from .features.views import ALL_DERIVED
 from .fit import Fit, Params, Resources
 from .root import RootFit, is_skewed
 from .space import SWITCH, Choice, Range, Space
@@ -21,7 +22,8 @@ from .wrapped import Starter, on_best_columns, on_effects, on_sample, on_step
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
 SMALL_ROWS = 3000
 NARROW_FEATURES = 300  # With more, most columns only cost time, and members screen them.
-PAIRS = Choice((0, 6, 12, 24))  # How many sums, differences and ratios of columns a member gets.
+# How many sums, differences and ratios of columns a member gets, or all the derived features.
+PAIRS = Choice((0, 6, 12, 24, ALL_DERIVED))
 # Any family's configurations may have these, which change the rows that it is given.
 SHARED_PARAMETERS = {
     "effects": "whether texts and ids come as the effects that a sparse linear model finds",

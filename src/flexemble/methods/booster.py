@@ -24,7 +24,12 @@ from .pruned_search import PrunedTrials
 TRADITIONAL_SHARE = 0.08  # It only has to give the flexible search a start.
 WANTED_TRIALS = 9  # Trials are refined as much as leaves time for this many.
 COUNTED_GROWTHS = 6  # Or, where they are counted, to take as long as this many plain ones.
-COUNTED_PASSES = 4
+# Of growing and pruning, on each fold and in the final fit.
+COUNTED_PASSES = 3
+COUNTED_FINAL_PASSES = 20
+MOST_PASSES = 30
+MOST_FINAL_PASSES = 500
+FINAL_SHARE = 0.45  # Of the time left. More passes gain more than more trials.
 TRIAL_SHARE = 0.4  # These trials are few, and already sized to the budget.
 LONGEST_SHARE = 0.3  # Of the effort, for one trial of as many splits as were asked for.
 OPENING_TRIALS = 2  # For each kind of booster, before the better kind is favoured.
@@ -88,16 +93,21 @@ def _pruned(
     sizes = np.geomspace(min(most, pruned_search.FEWEST_SPLITS), most, 30).round().astype(int)
     longest = LONGEST_SHARE * search.budget.effort if space.splits else trial_seconds
     splits = pruned_search.affordable(problem, sizes.tolist(), 1, longest)
-    one_pass = pruned_search.trial_seconds(problem, splits, 1)
-    most_passes = COUNTED_PASSES if search.budget.trials else pruned_search.MOST_PASSES
-    passes = int(np.clip(trial_seconds / one_pass, 1, most_passes))
+    passes = COUNTED_PASSES
+    final_passes = COUNTED_FINAL_PASSES
+    if search.budget.seconds:
+        one, two = (pruned_search.trial_seconds(problem, splits, count) for count in (1, 2))
+        passes = int(np.clip(1 + (trial_seconds - one) / (two - one), 1, MOST_PASSES))
+        final_seconds = FINAL_SHARE * search.budget.seconds_left
+        final_pass = (two - one) * costs.refit_ratio(problem)
+        final_passes = int(np.clip(final_seconds / final_pass, passes, MOST_FINAL_PASSES))
     noise = pruned_search.noise_ratio(problem, search.history, "traditional")
-    trials = PrunedTrials(space, problem, noise, splits, passes)
+    trials = PrunedTrials(space, problem, noise, splits, passes, final_passes)
     return from_guesses(
         pruned_search.FAMILY,
         trials.dimensions(without),
         trials.guesses(),
-        lambda values: trials.fixed | values,
+        trials.build,
         search.limit,
         rng,
     )

@@ -25,7 +25,8 @@ from .teacher import Teacher
 LISTED_SIZES = (25, 100, 400)  # In splits. Beside them comes the largest that there is time for.
 LARGEST_SIZES = (25, 50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
 ROWS_PER_SPLIT = 2  # With fewer, further splits only fit noise.
-PASSES = 2
+PASSES = 1
+FINAL_PASSES = 3
 MOST_TAUGHT_ROWS = 5000  # With more, the time is better spent on more splits.
 MADE_UP_ROWS = 3000
 TEACHING_SHARE = 0.35  # Of the stage's time.
@@ -68,14 +69,14 @@ def compact_boosters(
     sizes = [min(size, most) for size in LARGEST_SIZES]
     largest = pruned_search.affordable(problem, sizes, PASSES, seconds)
     noise = pruned_search.noise_ratio(problem, search.history, MEMBERS)
-    trials = PrunedTrials(space, problem, noise, largest, PASSES)
+    trials = PrunedTrials(space, problem, noise, largest, PASSES, FINAL_PASSES)
     first, *others = trials.guesses()
-    listed = [trials.guess(size) for size in LISTED_SIZES[::-1] if size < largest]
+    listed = [trials.guess(size) for size in LISTED_SIZES if size < largest]
     sampling = from_guesses(
         pruned_search.FAMILY,
         trials.dimensions(),
         [first, *listed, *others],
-        lambda values: trials.fixed | values,
+        trials.build,
         search.limit,
         np.random.default_rng(problem.seed),
         race=False,

@@ -18,14 +18,13 @@ FAMILY = "flexible"
 MOST_SPLITS = 4000
 FEWEST_SPLITS = 10
 MOST_ROWS = 60_000  # More no longer change which of so few splits are best.
-MOST_PASSES = 12  # Beyond this, held-out loss stays as it is.
 SPLIT_BYTES = 30
 GRAPH_BYTES = 1500
 # The best penalty on 100 splits is about so many times the ratio of noise to signal, and it rises
 # with this power of their number. Both are from eight public tables.
-PENALTY_FOR_VALUES = 20
-PENALTY_FOR_CLASSES = 8
-PENALTY_POWER = 1.5
+PENALTY_FOR_VALUES = 40.0
+PENALTY_FOR_CLASSES = 6.0
+PENALTY_POWER = 1.3
 TAUGHT_PENALTY_SHARE = 0.3  # A teacher's targets have less noise.
 USUAL_TEACHER_WEIGHT = 0.6
 
@@ -39,23 +38,13 @@ class PrunedTrials:
     noise_ratio: float
     splits: int
     passes: int
-
-    @property
-    def fixed(self) -> Params:
-        fixed = {
-            "trees": min(self.space.trees, self.splits),
-            "max_depth": self.space.depth,
-            "passes": self.passes,
-            **self.space.screening,
-        }
-        if len(self.problem.rows) > MOST_ROWS:
-            fixed["rows"] = MOST_ROWS
-        return fixed
+    final_passes: int  # The folds only have to choose the settings, which fewer passes can do.
 
     def dimensions(self, without: Collection[str] = ()) -> Space:
+        """`caution` multiplies the usual penalty."""
         dimensions: Space = {
             "splits": Range(min(FEWEST_SPLITS, self.splits), self.splits, log=True, integer=True),
-            "reg_lambda": Range(1e-3, 1e4, log=True),
+            "caution": Range(0.02, 50, log=True),
         }
         if self._is_taught and "teacher" not in without:
             dimensions["teacher_weight"] = Range(0, 1)
@@ -63,15 +52,32 @@ class PrunedTrials:
             dimensions["huber"] = Range(0.1, 10, log=True)
         return dimensions
 
-    def guess(self, splits: int, caution: float = 1.0, is_taught: bool = True) -> Params:
-        """`caution` multiplies the penalty."""
+    def build(self, values: Params) -> Params:
+        params = {
+            "trees": min(self.space.trees, self.splits),
+            "max_depth": self.space.depth,
+            "passes": self.passes,
+            "final_passes": self.final_passes,
+            **self.space.screening,
+            **values,
+        }
         usual = PENALTY_FOR_CLASSES if self.problem.rows.classes else PENALTY_FOR_VALUES
-        penalty = caution * usual * self.noise_ratio * (splits / 100) ** PENALTY_POWER
-        guess = {"splits": splits, "reg_lambda": penalty, "teacher_weight": 0.0, "huber": 0.8}
-        if is_taught and self._is_taught:
-            guess["reg_lambda"] *= TAUGHT_PENALTY_SHARE
-            guess["teacher_weight"] = USUAL_TEACHER_WEIGHT
-        return guess
+        if values.get("teacher_weight"):
+            usual *= TAUGHT_PENALTY_SHARE
+        by_size = (values["splits"] / 100) ** PENALTY_POWER
+        params["reg_lambda"] = params.pop("caution") * usual * self.noise_ratio * by_size
+        if len(self.problem.rows) > MOST_ROWS:
+            params["rows"] = MOST_ROWS
+        return params
+
+    def guess(self, splits: int, caution: float = 1.0, is_taught: bool = True) -> Params:
+        teacher_weight = USUAL_TEACHER_WEIGHT if is_taught else 0.0
+        return {
+            "splits": splits,
+            "caution": caution,
+            "teacher_weight": teacher_weight,
+            "huber": 0.8,
+        }
 
     def guesses(self) -> list[Params]:
         return [

@@ -22,6 +22,7 @@ TREE_CELL_SECONDS = 2.5e-8
 SPLIT_SECONDS = 2e-4
 SPLIT_CELL_SECONDS = 1.6e-9
 SCANNED_FEATURES = 32
+EXTRA_SPLITS = 25
 GRAM_SECONDS = 3.5e-11
 INVERSE_SECONDS = 2.3e-10
 LEADING_PASSES = 1.5  # What the smaller passes before the full ones add up to.
@@ -74,7 +75,7 @@ def growth_seconds(problem: Problem, rounds: int, extra_rows: int = 0) -> float:
 def pruning_seconds(shape: Shape, rows: int, splits: int, passes: int) -> float:
     """To fit a pruned booster on so many rows of this shape."""
     cells = rows * (min(shape.features, SCANNED_FEATURES) + ROW_OVERHEAD_FEATURES)
-    scanning = splits * (SPLIT_SECONDS + SPLIT_CELL_SECONDS * cells)
+    scanning = (splits + EXTRA_SPLITS) * (SPLIT_SECONDS + SPLIT_CELL_SECONDS * cells)
     solving = splits**2 * (GRAM_SECONDS * rows + INVERSE_SECONDS * splits) / shape.margins
     return (passes + LEADING_PASSES) * (scanning + solving)
 
@@ -100,6 +101,9 @@ def refit_ratio(problem: Problem, most_rows: float = np.inf) -> float:
 
 def refit_seconds(problem: Problem, trial: Trial) -> float:
     ratio = refit_ratio(problem, trial.params.get("rows", np.inf))
+    if "final_passes" in trial.params:
+        passes = np.array([trial.params["final_passes"], trial.params["passes"]]) + LEADING_PASSES
+        ratio *= passes[0] / passes[1]
     return trial.seconds * trial.scores.useful_share * ratio
 
 

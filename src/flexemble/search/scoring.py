@@ -17,6 +17,7 @@ from .trial import Grant, Scores
 LEAST_GAIN = 3e-4
 LEAST_GAIN_PER_TREE = 2e-5
 MOST_REQUIRED_GAIN = 0.03
+USUAL_SOUND_ROUNDS = 60  # Those of a learning rate of 0.05.
 UNLIMITED = Grant()
 
 
@@ -91,9 +92,12 @@ class _EarlyStopping:
     Each has a judge, a weighting of all rows but its own. The final fit's judge sees all.
     """
 
-    def __init__(self, problem: Problem, patience: int) -> None:
+    def __init__(self, problem: Problem, fit: Fit) -> None:
         self._problem = problem
-        self._patience = patience
+        self._patience = fit.patience
+        # A slow learner is only worth its time if it may have more trees.
+        slowness = max(fit.sound_rounds / USUAL_SOUND_ROUNDS, 1)
+        self._gain_per_tree = LEAST_GAIN_PER_TREE / slowness**2
         self._blocks = problem.fold_slices
         if len(self._blocks) == 1:
             middle = len(problem.scored) // 2
@@ -114,7 +118,7 @@ class _EarlyStopping:
     def judge(self, rounds: int, outputs: np.ndarray) -> None:
         scored = self._problem.scored
         added_trees = (rounds - self.grown_rounds) * scored.loss.margin_count
-        required = min(LEAST_GAIN + LEAST_GAIN_PER_TREE * added_trees, MOST_REQUIRED_GAIN)
+        required = min(LEAST_GAIN + self._gain_per_tree * added_trees, MOST_REQUIRED_GAIN)
         losses = self._problem.smooth_metric.losses(scored.y, outputs, self._judges)
         gained = (losses < self._best_losses * (1 - required)) & (self._misses < self._patience)
         self._best_losses = np.where(gained, losses, self._best_losses)
@@ -137,7 +141,7 @@ def _grow_in_step(
     admit: Callable[[Fit], bool],
 ) -> Scores:
     first = fits[0]
-    stopping = _EarlyStopping(problem, first.patience)
+    stopping = _EarlyStopping(problem, first)
     ran_out_of_time = False
     least = first.sound_rounds if grant.must_finish else 0
     for rounds in deadline.affordable_rounds(first.checkpoints, least):

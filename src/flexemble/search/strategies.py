@@ -46,7 +46,7 @@ class Sampling:
         race: bool = False,
         limit: Footprint = NO_LIMIT,
     ) -> None:
-        self.family = family
+        self._family = family
         self._space = space
         self._sampler = sampler
         self._build = build
@@ -59,7 +59,7 @@ class Sampling:
         # After a resume, a random sampler first draws again everything that it drew before.
         for _ in range(MOST_REPEATS + len(self._losses)):
             point = self._sampler.ask()
-            configuration = Configuration(self.family, self._build(values_at(self._space, point)))
+            configuration = Configuration(self._family, self._build(values_at(self._space, point)))
             if configuration.key not in self._losses:
                 self._losses[configuration.key] = None
                 return Proposal(configuration, tuple(point.tolist()), self._rival)
@@ -68,6 +68,8 @@ class Sampling:
         return None
 
     def tell(self, trial: Trial) -> None:
+        if trial.family != self._family:
+            return
         loss = self._penalised(trial)
         self._losses[trial.configuration.key] = loss
         if len(trial.point) == len(self._space):  # An earlier release's space may have differed.
@@ -98,14 +100,14 @@ class Contest:
     """Several families' samplers take turns at first, and then the leader gets most trials."""
 
     def __init__(self, samplings: Iterable[Sampling], opening_trials: int) -> None:
-        self._samplings = {sampling.family: sampling for sampling in samplings}
+        self._samplings = list(samplings)
         self._opening_trials = opening_trials
         self._asked = 0
         self._told = 0
 
     def ask(self) -> Proposal | None:
         self._asked = max(self._asked, self._told) + 1
-        samplings = list(self._samplings.values())
+        samplings = list(self._samplings)
         if self._asked <= self._opening_trials * len(samplings):
             turn = (self._asked - 1) % len(samplings)
             samplings = samplings[turn:] + samplings[:turn]
@@ -116,5 +118,5 @@ class Contest:
 
     def tell(self, trial: Trial) -> None:
         self._told += 1
-        if trial.family in self._samplings:
-            self._samplings[trial.family].tell(trial)
+        for sampling in self._samplings:
+            sampling.tell(trial)

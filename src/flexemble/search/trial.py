@@ -64,9 +64,12 @@ class Trial:
     @property
     def final_params(self) -> Params:
         """With what the folds found out for the final fit."""
-        if self.scores.mean_correction is None:
-            return self.params
-        return {**self.params, "mean_correction": self.scores.mean_correction}
+        params = dict(self.params)
+        if self.scores.mean_correction is not None:
+            params["mean_correction"] = self.scores.mean_correction
+        if "final_passes" in params:
+            params["passes"] = params["final_passes"]
+        return params
 
     @property
     def loss(self) -> float:

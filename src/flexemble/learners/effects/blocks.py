@@ -8,8 +8,8 @@ from scipy import sparse
 
 from ...problem.rows import Rows
 from ...problem.term_columns import PAIR, PIECE, TermColumn
+from ..features.grid import GridKey
 from ..onnx.graph import Graph
-from .grid import GridKey
 
 # The penalties to start from, which the rows then correct. They are counted in rows.
 TERM_PENALTIES = (1.0, 1.0, 4.0)  # For words, pairs and pieces.

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...problem.rows import Rows
 from ..features.columns import column_ranking
+from ..features.grid import Cut, GridKey
 from .blocks import Block, Intercept, Levels, SavedBlock, Spline, Terms
 from .columns import crosses, many_levelled, recurring_whole_numbers
-from .grid import Cut, GridKey
 from .ridge import Ridge
 from .screening import best_keys
 

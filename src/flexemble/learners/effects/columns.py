@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...problem.rows import Rows
-from .grid import Cut, GridKey
+from ..features.grid import Cut, GridKey
 
 MANY_LEVELS = 30  # With fewer, trees and one-hot columns learn each level well enough.
 LEAST_ROWS_PER_VALUE = 3  # On average, for whole numbers to be tried as ids.

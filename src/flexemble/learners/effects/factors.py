@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..features.grid import GridKey
 from ..onnx.graph import Graph
-from .grid import GridKey
 
 RANK = 8
 SWEEPS = 5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .grid import Cut
+from ..features.grid import Cut
 
 SCREENED_ROWS = 200_000
 PENALTIES = np.array([1.0, 4.0, 16.0, 64.0])

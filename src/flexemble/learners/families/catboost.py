@@ -6,7 +6,7 @@ import numpy as np
 
 from ...problem.rows import Rows
 from ..family import PAIRS, Family, Workload
-from ..features.views import VIEW_PARAMETERS, view_for
+from ..features.views import ALL_DERIVED, VIEW_PARAMETERS, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints
 from ..onnx.graph import Graph
 from ..onnx.libraries import catboost_trees
@@ -31,7 +31,12 @@ class CatBoost(Family):
         quick = {"learning_rate": workload.learning_rate(0.12), "depth": 6, "pairs": 6}
         depth = 4 if workload.is_small else 7
         slow = {"learning_rate": workload.learning_rate(0.09), "depth": depth, "pairs": 0}
-        return {90: {**usual, **quick}, 170: {**usual, **slow, **workload.root}}
+        patient = {**slow, "learning_rate": workload.learning_rate(0.05), "pairs": ALL_DERIVED}
+        return {
+            90: {**usual, **quick},
+            170: {**usual, **slow, **workload.root},
+            260: {**usual, **patient, "rsm": 0.25},
+        }
 
     def space(self, rows: Rows) -> Space:
         return {

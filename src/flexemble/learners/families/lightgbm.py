@@ -8,7 +8,7 @@ import numpy as np
 from ...problem.rows import Rows
 from ..family import PAIRS, Family, Workload
 from ..features.screening import lightgbm_obstacle, lightgbm_settings
-from ..features.views import VIEW_PARAMETERS, view_for
+from ..features.views import ALL_DERIVED, VIEW_PARAMETERS, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import lightgbm_trees
@@ -36,11 +36,17 @@ class LightGBM(Family):
         shallow = _params(workload, rate=0.12, leaves=5, leaf_rows=5)
         randomised = _params(workload, rate=0.08, leaves=2 * leaves, leaf_rows=3)
         deep = _params(workload, rate=0.05, leaves=3 * leaves, leaf_rows=10)
+        slow = _params(workload, rate=0.02, leaves=2 * leaves, leaf_rows=leaf_rows)
+        derived = {"pairs": ALL_DERIVED, "feature_fraction": 0.3}
         return {
             10: {**usual, "pairs": 12, **workload.root},
             120: {**shallow, "max_bin": 1023, "feature_fraction": 0.4},
             130: {**randomised, "extra_trees": True, "feature_fraction": 0.8, "pairs": 6},
             180: {**deep, "feature_fraction": 0.3, "one_hot": True, "pairs": 24},
+            (220 if workload.is_small else 85): {**usual, **derived, **workload.root},
+            # From here on, configurations are for runs of minutes.
+            240: {**slow, **derived},
+            270: {**slow, "extra_trees": True, "feature_fraction": 0.7, "pairs": 12},
         }
 
     def compact_configurations(self, workload: Workload) -> list[Params]:
@@ -50,7 +56,7 @@ class LightGBM(Family):
 
     def space(self, rows: Rows) -> Space:
         return {
-            "learning_rate": Range(0.015, 0.3, log=True),
+            "learning_rate": Range(0.01, 0.3, log=True),
             "num_leaves": Range(3, 200, log=True, integer=True),
             "min_data_in_leaf": Range(2, 80, log=True, integer=True),
             "feature_fraction": Range(0.2, 1),
@@ -78,7 +84,7 @@ def _params(workload: Workload, rate: float, leaves: int, leaf_rows: int) -> Par
 
 
 class LightGBMFit(Fit):
-    checkpoints = geometric_checkpoints(10, 3000)
+    checkpoints = geometric_checkpoints(10, 4200)
 
     def __init__(self, params: Params, rows: Rows, resources: Resources) -> None:
         super().__init__(params, rows, resources)

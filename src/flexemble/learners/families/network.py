@@ -7,7 +7,7 @@ import numpy as np
 from ...problem.rows import Rows
 from ..estimator_fit import EstimatorFit
 from ..family import Family, Workload
-from ..features.views import view_for
+from ..features.views import ALL_DERIVED, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints
 from ..onnx.graph import Graph
 from ..onnx.layers import Layer, write_layers
@@ -52,6 +52,9 @@ class Network(Family):
         }
         if small:
             configurations[160] = {**usual, "view": "robust", "iterations": 300, "width": 32}
+        else:  # For runs of minutes.
+            deep = {"view": "quantile", "width": 256, "layers": 3, "learning_rate": 0.002}
+            configurations[250] = {**usual, **deep, "pairs": ALL_DERIVED, **workload.root}
         return configurations
 
     def compact_configurations(self, workload: Workload) -> list[Params]:
@@ -59,7 +62,7 @@ class Network(Family):
 
     def space(self, rows: Rows) -> Space:
         return {
-            "width": Range(16, 192, log=True, integer=True),
+            "width": Range(16, 320, log=True, integer=True),
             "layers": Range(1, 3, integer=True),
             "decay": Range(1e-3, 1, log=True),
             "learning_rate": Range(1e-3, 2e-2, log=True),

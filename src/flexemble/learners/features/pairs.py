@@ -17,11 +17,12 @@ LEAST_DISTINCT = 4  # A column with fewer values is a switch, and trees combine 
 
 
 class Pair(NamedTuple):
-    """`first + factor * second` or, without a factor, `first / second`."""
+    """`first + factor * second` or, without a factor, their product or `first / second`."""
 
     first: int
     second: int
     factor: float | None = None
+    is_product: bool = False
 
 
 def write_pairs(graph: Graph, pairs: Sequence[Pair]) -> str:
@@ -32,6 +33,8 @@ def write_pairs(graph: Graph, pairs: Sequence[Pair]) -> str:
     ratios = graph.op("Div", first, graph.op("Max", second, np.float32(1e-12)))
     is_ratio = np.array([pair.factor is None for pair in pairs])
     paired = graph.op("Where", is_ratio, ratios, sums)
+    if (is_product := np.array([pair.is_product for pair in pairs])).any():
+        paired = graph.op("Where", is_product, graph.op("Mul", first, second), paired)
     bounded = graph.op("Clip", paired, np.float32(-1e18), np.float32(1e18))
     # Max and Clip may swallow a missing value, so it is put back.
     missing = graph.op("Or", graph.op("IsNaN", first), graph.op("IsNaN", second))
@@ -45,8 +48,8 @@ def find_pairs(rows: Rows, matrix: np.ndarray) -> list[Pair]:
     matrix = matrix[::step]
     pairs = [
         pair
-        for first, second in combinations(_useful_numbers(rows, matrix), 2)
-        for pair in _pairs_of(matrix, first, second)
+        for first, second in combinations(useful_numbers(rows, matrix, PAIRED_COLUMNS), 2)
+        for pair in pairs_of(matrix, first, second)
     ]
     if not pairs:
         return []
@@ -56,19 +59,19 @@ def find_pairs(rows: Rows, matrix: np.ndarray) -> list[Pair]:
     return [pairs[index] for index in np.argsort(-gains) if gains[index] > 0]
 
 
-def _useful_numbers(rows: Rows, matrix: np.ndarray) -> list[int]:
+def useful_numbers(rows: Rows, matrix: np.ndarray, most: int) -> list[int]:
     numbers = [
         column
         for column, levels in enumerate(rows.levels)
         if not levels and len(np.unique(matrix[:, column])) >= LEAST_DISTINCT
     ]
-    if len(numbers) <= PAIRED_COLUMNS:
+    if len(numbers) < 2:
         return numbers
-    best_first = np.argsort(-feature_gains(rows, matrix)[numbers])
-    return [numbers[index] for index in best_first[:PAIRED_COLUMNS]]
+    best_first = np.argsort(-feature_gains(rows, matrix)[numbers], kind="stable")
+    return [numbers[index] for index in best_first[:most]]
 
 
-def _pairs_of(matrix: np.ndarray, first: int, second: int) -> list[Pair]:
+def pairs_of(matrix: np.ndarray, first: int, second: int) -> list[Pair]:
     firsts = matrix[:, first]
     seconds = matrix[:, second]
     factor = float(np.nanstd(firsts, dtype=float) / np.nanstd(seconds, dtype=float))

@@ -1,13 +1,12 @@
 """The features for trees."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ...problem.rows import Rows
 from ..onnx.graph import Graph
-from .pairs import Pair, write_pairs
+from .derived import Derived
 from .view import View
 
 ONE_HOT_LEVELS = 24
@@ -35,25 +34,25 @@ def target_signal(rows: Rows, most_directions: int = CLASS_DIRECTIONS) -> np.nda
 class TreeView(View):
     """Numbers keep their place, and a category's mean target takes its place.
 
-    Further columns follow: more directions of the class means, one-hot levels, and pairs.
+    Further columns follow: more directions of the class means, one-hot levels, and derived terms.
     """
 
-    def __init__(self, rows: Rows, one_hot: bool, pairs: Sequence[Pair]) -> None:
+    def __init__(self, rows: Rows, one_hot: bool, derived: Derived) -> None:
         super().__init__(rows)
-        self._pairs = pairs
+        self._derived = derived
         categories = [column for column in range(rows.feature_count) if _needs_coding(rows, column)]
         self._tables = {column: self._table(column, one_hot) for column in categories}
 
     def write(self, graph: Graph) -> str:
         parts = [graph.features]
         parts += [graph.lookup(column, table) for column, table in self._tables.items()]
-        if self._pairs:
-            parts.append(write_pairs(graph, self._pairs))
+        if self._derived:
+            parts.append(self._derived.write(graph))
         joined = graph.join(*parts)
         return graph.columns(joined, self._order) if self._tables else joined
 
     def _training(self) -> np.ndarray:
-        if not self._tables and not self._pairs:
+        if not self._tables and not self._derived:
             return self.rows.features
         matrix = self.member.predict(self.rows.features)
         parts = np.random.default_rng(0).integers(CROSS_FIT_PARTS, size=len(matrix))
@@ -96,13 +95,13 @@ class TreeView(View):
 
     @cached_property
     def _table_starts(self) -> np.ndarray:
-        """Where each category's columns start among the joined ones, and last where pairs do."""
+        """Where each category's columns start among the joined ones, and last the derived ones."""
         widths = [table.shape[1] for table in self._tables.values()]
         return np.cumsum([self.rows.feature_count, *widths])
 
     @cached_property
     def _order(self) -> np.ndarray:
         """Of the joined columns, such that each category's first takes the category's place."""
-        order = np.arange(self._table_starts[-1] + len(self._pairs))
+        order = np.arange(self._table_starts[-1] + len(self._derived))
         order[list(self._tables)] = self._table_starts[:-1]
         return np.delete(order, self._table_starts[:-1])

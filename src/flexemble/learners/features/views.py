@@ -5,13 +5,15 @@ import numpy as np
 from ...problem.rows import Rows
 from ..fit import Params
 from .dense_view import DenseView
-from .pairs import Pair, find_pairs
+from .derived import Derived, find_derived
+from .pairs import find_pairs
 from .tree_view import TreeView
 from .view import View
 
 VIEW_PARAMETERS = ("view", "one_hot", "pairs", "knots")
 MOST_RAMPS = 1200  # Over all columns, so a wide table gets fewer for each.
 USUAL_KNOTS = 12
+ALL_DERIVED = "derived"
 
 
 def view_for(rows: Rows, params: Params) -> View:
@@ -21,21 +23,25 @@ def view_for(rows: Rows, params: Params) -> View:
     return tree_view(rows, params.get("one_hot", False), pairs)
 
 
-def tree_view(rows: Rows, one_hot: bool = False, pairs: int = 0) -> TreeView:
+def tree_view(rows: Rows, one_hot: bool = False, pairs: int | str = 0) -> TreeView:
+    """`pairs` is how many of the best pairs to add, or ALL_DERIVED."""
     one_hot = one_hot and max(rows.levels) > 2
     return rows.cached(
-        ("tree view", one_hot, pairs), lambda: TreeView(rows, one_hot, _best_pairs(rows, pairs))
+        ("tree view", one_hot, pairs), lambda: TreeView(rows, one_hot, _derived(rows, pairs))
     )
 
 
-def dense_view(rows: Rows, mode: str, pairs: int = 0, knots: int = USUAL_KNOTS) -> DenseView:
+def dense_view(rows: Rows, mode: str, pairs: int | str = 0, knots: int = USUAL_KNOTS) -> DenseView:
     knots = int(np.clip(MOST_RAMPS // rows.feature_count, 1, knots))
     return rows.cached(
         (mode, pairs, knots), lambda: DenseView(tree_view(rows, True, pairs), mode, knots)
     )
 
 
-def _best_pairs(rows: Rows, count: int) -> list[Pair]:
-    if not count:
-        return []
-    return rows.cached("pairs", lambda: find_pairs(rows, tree_view(rows).training))[:count]
+def _derived(rows: Rows, pairs: int | str) -> Derived:
+    if isinstance(pairs, str):
+        return rows.cached("derived", lambda: find_derived(rows, tree_view(rows).training))
+    if not pairs:
+        return Derived([], [], [])
+    best = rows.cached("pairs", lambda: find_pairs(rows, tree_view(rows).training))
+    return Derived(best[:pairs], [], [])

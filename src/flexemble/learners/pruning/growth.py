@@ -11,9 +11,10 @@ from .nodes import Node, Rule, splits_of
 
 FIRST_SPLITS = 8
 SIZE_RATIO = 1.8  # From one pass to the next, until the trees have all their splits.
-# The rest were tuned on six public tables, where halving or doubling changed the loss by under 1%.
+# The rest were tuned on eight public tables, where halving or doubling changed little.
 EXTRA_SHARE = 0.3  # Of the splits, that a pass adds at old leaves, and again in new trees.
-KEPT_SHARE = 0.8  # Of the splits, between passes. The others must earn their place again.
+LEAST_EXTRA_SPLITS = 25
+CUT_SHARE = 0.1  # Of the splits, before each later pass.
 NEW_TREE_DEPTH = 4
 NEW_TREE_RATE = 0.5
 MOST_SCANNED_COLUMNS = 32  # In one pass.
@@ -52,22 +53,65 @@ class Forest:
 
     def fit(self, passes: int, is_quadratic: bool, is_late: Callable[[], bool]) -> None:
         """`passes` counts those at full size, after the ones that lead up to it."""
-        full = self._limits.splits
-        sizes = [full] * passes
+        steps = 1 if is_quadratic else NEWTON_STEPS
+        sizes = [self._limits.splits]
         while sizes[0] > FIRST_SPLITS:
             sizes.insert(0, int(sizes[0] / SIZE_RATIO))
-        steps = 1 if is_quadratic else NEWTON_STEPS
-        for number, size in enumerate(sizes, 1):
-            is_last = number == len(sizes) or (size == full and is_late())
-            self._grow(size)
-            joint = self._refitted(steps)
-            joint.prune(size if is_last or size < full else int(KEPT_SHARE * size))
-            self._margins = joint.margins
-            self.roots = [root for root in self.roots if root.children]
-            if is_last:
+        for size in sizes:
+            self._grow_and_prune(size, steps)
+        for _ in range(passes - 1):
+            if is_late() or not self.roots:
                 break
+            self._try_other_branches(steps)
         if not is_quadratic:
             self._refitted(2 * steps)
+
+    def _grow_and_prune(self, size: int, steps: int) -> None:
+        self._grow(size)
+        joint = self._refitted(steps)
+        joint.prune(size)
+        self._margins = joint.margins
+        self.roots = [root for root in self.roots if root.children]
+
+    def _try_other_branches(self, steps: int) -> None:
+        """Cut off some branches, grow others, and keep the change if the loss has fallen.
+
+        Pruning takes only bottom splits, so by itself it would never undo a poor one above them.
+        """
+        roots = [root.copy() for root in self.roots]
+        intercepts = self.intercepts.copy()
+        margins = self._margins
+        penalty = self._penalty
+        self._cut_branches()
+        self._margins = self._refitted(steps).margins
+        self._grow_and_prune(self._limits.splits, steps)
+        if self._loss_change(margins, self._margins) + self._penalty > penalty:
+            self.roots = roots
+            self.intercepts = intercepts
+            self._margins = margins
+
+    def _cut_branches(self) -> None:
+        splits = splits_of(self.roots)
+        to_cut = CUT_SHARE * len(splits)
+        for position in self._rng.permutation(len(splits)):
+            branch = splits_of([splits[position]])
+            if len(branch) <= max(len(splits) / 2, 1):
+                to_cut -= len(branch)
+                for split in branch:
+                    split.prune()
+            if to_cut <= 0:
+                break
+        self.roots = [root for root in self.roots if root.children]
+
+    @property
+    def _penalty(self) -> float:
+        return self._ridge * sum(split.value**2 for split in splits_of(self.roots)) / 2
+
+    def _loss_change(self, before: np.ndarray, after: np.ndarray) -> float:
+        """Simpson's rule over the loss's slope along the way."""
+        change = after - before
+        slopes = [np.vdot(self._derivatives(before + t * change)[0], change) for t in (0, 0.5, 1)]
+        return float(np.dot(slopes, (1, 4, 1)) / 6)
 
     def _refitted(self, steps: int) -> JointFit:
         splits = splits_of(self.roots)
@@ -81,7 +125,8 @@ class Forest:
         splits = splits_of(self.roots)
         finder = RuleFinder(self._bins, self._columns_to_scan(splits), self._ridge, self._rng)
         gradients, hessians = self._derivatives(self._margins)
-        wanted = int(size - len(splits) + 2 * EXTRA_SHARE * size) + 2
+        extra = max(int(EXTRA_SHARE * size), min(size, LEAST_EXTRA_SPLITS))
+        wanted = size - len(splits) + 2 * extra
         for_new_trees = self._grow_trees(wanted // 2, finder, gradients.copy(), hessians)
         old_roots = self.roots
         self.roots = [*old_roots, *for_new_trees]

@@ -1,7 +1,7 @@
 """Trees that can be grown and pruned one split at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,12 @@ class Node:
         self.children = tuple(
             Node(self.rows[side], self.margin, self, self.depth + 1) for side in (is_left, ~is_left)
         )
+
+    def copy(self, parent: "Node | None" = None) -> "Node":
+        """Of this node and all below it."""
+        twin = replace(self, parent=parent)
+        twin.children = tuple(child.copy(twin) for child in self.children)
+        return twin
 
     def prune(self) -> None:
         self.rule = None

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features.keys import Key
 from ..onnx.graph import Graph
+from .keys import Key
 
 LEAST_ROWS = 2  # The effect of a value that one row has would give that row's target away.
 
