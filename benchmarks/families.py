@@ -14,7 +14,8 @@ from flexemble.learners.families import built_in_families
 from flexemble.learners.family import Workload
 from flexemble.methods.portfolio import portfolio
 from flexemble.problem.metrics import find_metric
-from flexemble.problem.validation import FoldCounts, table_rows, validate
+from flexemble.problem.objective import table_rows
+from flexemble.problem.validation import FoldCounts, validate
 from flexemble.search.jobs import fit_finally
 from flexemble.search.scoring import cross_validate
 from flexemble.search.trial import Grant, Trial

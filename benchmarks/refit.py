@@ -14,7 +14,8 @@ from flexemble.learners.family import Workload
 from flexemble.learners.fit import Resources
 from flexemble.methods.portfolio import portfolio
 from flexemble.problem.metrics import find_metric
-from flexemble.problem.validation import FoldCounts, table_rows, validate
+from flexemble.problem.objective import table_rows
+from flexemble.problem.validation import FoldCounts, validate
 from flexemble.search.budget import Budget
 from flexemble.search.loop import Search
 from flexemble.search.machine import start_workers

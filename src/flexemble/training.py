@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .errors import UserError
 from .methods.refit import Design
 from .options import Options
 from .options.config import override, read_config
 from .problem.loading import load_for_metric
-from .problem.metrics import find_metric
+from .problem.objective import check_targets
 from .reporting.findings import Findings
 from .reporting.report import render_report
-from .reporting.result import Result, lookalike_notes
+from .reporting.result import Result, lookalike_notes, out_of_fold
 from .search import costs
 from .search.budget import importance_seconds
 from .selection.records import Outcome
@@ -72,6 +73,8 @@ def run_training(
         table.notes += notes
         tuner.check(table)
         test = None if options.test is None else load_test_table(options.test, table)
+        if test is not None:
+            check_targets(test, tuner.metric_for(table))
         if options.resume:
             resuming.check_same_data(options.resume, table.fingerprint)
         prepare_work_root()
@@ -85,6 +88,7 @@ def run_training(
             digests=digest_rows(table.features),
             labels=given_labels(data, table.schema),
             notes=list(table.notes),
+            index=data.index if hasattr(data, "iloc") else None,
         )
         return training.run(adopt_run)
 
@@ -120,6 +124,7 @@ class _Training:
     digests: np.ndarray
     labels: Labels
     notes: list[str]
+    index: Any  # Of the user's frame, if it has one.
 
     @property
     def name(self) -> str:
@@ -141,15 +146,24 @@ class _Training:
                     with work.new_results() as draft:
                         findings, challenger = self._save(draft, outcome)
                     winner = publish(client, work)
-                    registration = self._register(client, winner, challenger)
+                    unmet_rule = outcome.best.unmet_rule
+                    registration = (
+                        None if unmet_rule else self._register(client, winner, challenger)
+                    )
             if not self.options.refit:
                 work.keep_search()
             work.remove()
 
+        if unmet_rule:
+            raise UserError(
+                f"{unmet_rule} The model is logged, but not registered. To register it under "
+                f"another rule: flexemble register {work.run_id} --min-precision P"
+            )
         best = outcome.best
         return Result(
             model=best.model,
             leaderboard=findings.leaderboard,
+            out_of_fold=out_of_fold(outcome, self.table, self.index),
             candidate=best.name,
             winning_rule=outcome.winning_rule,
             metric=outcome.metric.name,
@@ -166,7 +180,7 @@ class _Training:
             version=registration.version if registration else None,
             promoted=bool(registration and registration.promoted),
             reason=registration.reason if registration else "It was not registered.",
-            link=runs.comparison_link(run, outcome.metric.name),
+            link=runs.comparison_link(run, outcome.metric.higher_is_better),
             report_link=runs.artifact_link(run, keys.REPORT),
             needs_ui=server_address() is None,
             notes=tuple(self.notes),
@@ -199,7 +213,7 @@ class _Training:
         runs.log_batch(client, run, layout.opening_batch(options, table))
         runs.log_tables(client, work.run_id, training=table, testing=self.test)
         reserve = self.spent + self._reserve(client)
-        metric = find_metric(options.metric, table.target).name
+        metric = self.tuner.metric_for(table).name
         print(f"{summarise(table)}\nRun {work.run_id}, scored by {metric}.", file=sys.stderr)
         if self.test is not None:
             self._note(*(f"Test table: {note}" for note in self.test.notes))
@@ -256,7 +270,13 @@ class _Training:
             work, options, table, outcome, findings.test_scores, tables, findings.progress
         )
         return findings, Challenger(
-            best.model, terms, table, self.digests, outcome.scored_rows, best.held_out
+            best.model,
+            terms,
+            table,
+            self.digests,
+            outcome.scored_rows,
+            best.held_out,
+            outcome.metric,
         )
 
     def _register(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self
+from zlib import crc32
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,9 +25,13 @@ from .methods.refit import Design, refit
 from .methods.thesis import thesis_method
 from .options import SearchOptions
 from .options.search import PAPER_METHODS, THESIS_METHODS
-from .problem.metrics import Metric, find_metric
+from .problem.loading import metric_for
+from .problem.metrics import Metric
+from .problem.objective import constrained_columns, feature_directions, table_rows
+from .problem.problem import Problem
 from .problem.seasonal import best_guess
-from .problem.validation import Validation, table_rows, validate
+from .problem.splitters import splitter_folds
+from .problem.validation import Validation, validate
 from .search.budget import Budget, refit_sizing
 from .search.capabilities import require_device, unusable_families
 from .search.clock import Stopwatch
@@ -38,6 +43,7 @@ from .search.machine import start_workers, usable_workers
 from .search.progress import Progress
 from .search.time_probe import settle_time
 from .search.trial import Trial
+from .selection.decisions import decide, unpredicted_class_notes
 from .selection.leaderboard import Leaderboard
 from .selection.limits import empty_model, member_limit
 from .selection.records import Candidate, Outcome, TrialRecord
@@ -82,12 +88,17 @@ class Tuner:
             if table.undecided_time is None:
                 raise UserError("The model follows changes in time, so its refit needs --time.")
             return with_time(table, table.undecided_time)
-        return settle_time(table, find_metric(self.options.metric, table.target), self._workers)
+        return settle_time(table, self.metric_for(table), self._workers)
+
+    def metric_for(self, table: TrainingTable) -> Metric:
+        return metric_for(table, self.options.metric, self.options.quantiles)
 
     def check(self, table: TrainingTable) -> None:
         """Refuse whatever can be refused before the first trial."""
         options = self.options
-        self._families = find_families(options, table.target.task, not self._standalone)
+        self._metric = self.metric_for(table)
+        self._monotone = constrained_columns(table, options.monotone)
+        _check_decision_rule(options, self._metric)
         self._workers.keep(options.jobs or usable_workers(table.encoded_bytes))
         self._budget = Budget(
             seconds=options.seconds,
@@ -99,6 +110,7 @@ class Tuner:
             stopwatch=self._stopwatch,
         )
         self._validation, self._workload = self._plan(table, self._budget)
+        self._families = find_families(options, self._workload.rows, not self._standalone)
         booster_space(options, self._workload.rows)
         if options.device != "cpu":
             require_device(self._workers, options.device)
@@ -128,8 +140,10 @@ class Tuner:
         elif budget.effort != self._budget.effort:
             validation, workload = self._plan(table, budget)
         problem = validation.problem
+        if log and options.splitter:
+            _check_same_folds(log, problem)
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
-        empty = empty_model(table)
+        empty = empty_model(table, problem.rows.target, self._monotone)
         offered = [each for name, each in built_in_families().items() if name in self._families]
         unusable = unusable_families(self._workers, offered)
         families = {name: each for name, each in self._families.items() if name not in unusable}
@@ -155,11 +169,13 @@ class Tuner:
 
         is_asked_for = candidates[0].name == options.method
         ranking = rank(candidates, problem, limit, is_asked_for)
+        candidates = [decide(each, problem, options.decision_rule) for each in ranking.candidates]
         guess = best_guess(problem)
         baseline = problem.score(guess.loss)
         trials = sorted(search.history.trials(), key=lambda trial: trial.number)
         notes = [f"Went on without {name}. {why}" for name, why in unusable.items()]
         notes += [*validation.notes, *leaderboard.notes]
+        notes += unpredicted_class_notes(candidates[0], problem)
         if budget.was_too_short(trials) and not (schedule or searched.search.interrupted):
             notes.append(
                 "The time budget was too short for this table on this machine: few trials could "
@@ -169,9 +185,9 @@ class Tuner:
             rival = guess.description if guess.is_seasonal else "a guess that ignores every column"
             notes.append(f"No candidate is clearly better than {rival}.")
         return Outcome(
-            candidates=ranking.candidates,
+            candidates=tuple(candidates),
             trials=tuple(TrialRecord.of(trial, problem) for trial in trials),
-            metric=problem.metric,
+            metric=self._metric,
             baseline=guess.description,
             baseline_score=baseline,
             scored_rows=problem.scored_positions,
@@ -186,13 +202,24 @@ class Tuner:
         self, table: TrainingTable, budget: Budget, journal_format: int = FORMAT_VERSION
     ) -> tuple[Validation, Workload]:
         options = self.options
-        metric = find_metric(options.metric, table.target)
+        metric = self._metric
         shape = Shape.of(table_rows(table, metric))
+        folds = (
+            len(splitter_folds(options.splitter, table)) if options.splitter else options.fold_count
+        )
         if self._design:
-            sizing = refit_sizing(shape, options.folds, in_time_order=table.time is not None)
+            sizing = refit_sizing(shape, folds, in_time_order=table.time is not None)
         else:
-            sizing = budget.size(shape, options.folds, options.wants_booster)
-        validation = validate(table, metric, sizing.folds, options.seed, journal_format)
+            sizing = budget.size(shape, folds, options.wants_booster)
+        validation = validate(
+            table,
+            metric,
+            sizing.folds,
+            options.seed,
+            journal_format,
+            feature_directions(table, self._monotone),
+            options.splitter,
+        )
         if sizing.training_rows:
             validation = validation.sampled(sizing.training_rows)
         return validation, Workload(validation.problem.rows, sizing.rate_multiplier)
@@ -210,6 +237,22 @@ def _method(options: SearchOptions, schedule: Params | None, design: Design | No
     if options.method in PAPER_METHODS:
         return paper_method
     return ensemble_only if options.method == "ensemble" else ensemble_and_comparisons
+
+
+def _check_decision_rule(options: SearchOptions, metric: Metric) -> None:
+    for name in options.decision_rule:
+        if metric.classes != 2:
+            raise UserError(f"{name} needs a target of two classes.")
+        if metric.on_labels:
+            raise UserError(
+                f"Both {name} and the metric {metric.name} set the threshold. Give one."
+            )
+
+
+def _check_same_folds(journal: Journal, problem: Problem) -> None:
+    digest = crc32(problem.scored_positions.tobytes())
+    if journal.remember("folds", digest) != digest:
+        raise UserError("The splitter's folds are not those of the run. Give it a random_state.")
 
 
 def _beats_guessing(winner: Candidate, baseline_score: float, metric: Metric) -> bool:

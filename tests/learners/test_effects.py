@@ -15,7 +15,7 @@ from flexemble.learners.effects.ridge import Ridge
 from flexemble.options import Options
 from flexemble.problem.loading import load_for_metric
 from flexemble.problem.metrics import find_metric
-from flexemble.problem.validation import table_rows
+from flexemble.problem.objective import table_rows
 
 QUICK = {"method": "ensemble", "trials": 2, "metric": "r2"}  # LightGBM and a linear member.
 

@@ -39,12 +39,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _as_trained(data: str, options: TargetOptions) -> dict[str, Any]:
-    from ..problem.loading import load_for_metric
-    from ..problem.metrics import find_metric
+    from ..problem.loading import load_for_metric, metric_for
     from ..tables.summary import inspect_training_table
 
-    table = load_for_metric(data, options, options.metric)
-    metric = find_metric(options.metric, table.target).name
+    asked = options.metric or (options.exposure and "poisson")
+    table = load_for_metric(data, options, asked)
+    metric = metric_for(table, asked).name
     return inspect_training_table(table, options) | {"metric": metric}
 
 

@@ -22,6 +22,8 @@ def run(arguments: argparse.Namespace) -> None:
     if name not in STUDIES:
         raise UserError(f"There is no study {name!r}. Choose from {', '.join(STUDIES)}.")
     options = StudyOptions.parse(**read_flags(arguments, StudyOptions))
+    if options.exposure:
+        raise UserError("The studies, as published, have no exposure.")
     if options.time:
         raise UserError("The studies shuffle rows, as published, so they cannot follow time.")
 

@@ -14,14 +14,13 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from ..errors import UserError
 from ..learners.fit import Params
-from ..options import SearchOptions, TableOptions
+from ..options import SearchOptions
 from ..problem.loading import with_rarer_positive
 from ..runtime.model import Model
 from ..tuner import Tuner
 from .sparse import batches, fullest_columns
-from .table import training_table
+from .table import exposed, training_table
 
-POSITIVE = ("positive", None, TableOptions.model_fields["positive"].description or "")
 SHARED_ATTRIBUTES = """
 Attributes
 ----------
@@ -59,11 +58,17 @@ class SelfTuning(BaseEstimator):
             self.classes_, y = np.unique(y, return_inverse=True)
         options = self._options()
         positive = getattr(self, "positive", None)
-        table = training_table(frame, y, weights, groups, getattr(self, "classes_", None), positive)
+        classes = getattr(self, "classes_", None)
+        # A splitter counts on the rows' own order.
+        table = training_table(frame, y, weights, groups, classes, positive, bool(options.splitter))
+        if (exposure := getattr(self, "exposure", None)) is not None:
+            table = exposed(table, exposure)
         if positive is None:
-            table = with_rarer_positive(table, options.metric)
+            table = with_rarer_positive(table, options.metric, bool(options.decision_rule))
         with Tuner(options, standalone=True) as tuner:
             outcome = tuner.fit(table, schedule=self._schedule())
+        if outcome.best.unmet_rule:
+            raise UserError(outcome.best.unmet_rule)
         self._winner = outcome.best
         self.model_ = outcome.best.model
         self.leaderboard_ = outcome.leaderboard
@@ -76,6 +81,8 @@ class SelfTuning(BaseEstimator):
             raise UserError(f"The method must be one of {', '.join(self.methods)}.")
         parameters = self.get_params(deep=False)
         keywords = {name: parameters.get(name) for name in SearchOptions.model_fields}
+        if keywords["metric"] is None and parameters.get("exposure") is not None:
+            keywords["metric"] = "poisson"
         keywords["jobs"] = None if self.n_jobs == -1 else self.n_jobs
         keywords["seed"] = self.random_state
         if not isinstance(self.random_state, int | np.integer):
@@ -127,6 +134,10 @@ class Regressor(RegressorMixin, SelfTuning):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Lower and upper bounds, (rows, 2)."""
         return self._predicted(X, partial(Model.predict_interval, coverage=coverage))
+
+    def predict_quantiles(self, X: Any) -> np.ndarray:
+        """(rows, quantiles), for the `quantiles` that it was given, in ascending order."""
+        return self._predicted(X, Model.predict_quantiles)
 
 
 class Classifier(ClassifierMixin, SelfTuning):

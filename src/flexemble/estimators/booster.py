@@ -7,8 +7,8 @@ import pandas as pd
 from ..learners.boosting.schedule import parse_schedule
 from ..learners.fit import Params
 from ..options.search import BOOSTER_METHODS
-from .base import POSITIVE, SHARED_ATTRIBUTES, Classifier, Regressor, SelfTuning
-from .parameters import constructor, docstring, parameters_for
+from .base import SHARED_ATTRIBUTES, Classifier, Regressor, SelfTuning
+from .parameters import constructor, docstring, for_classes, for_values, parameters_for
 
 if TYPE_CHECKING:
     import xgboost
@@ -59,18 +59,18 @@ class _FlexibleBooster(SelfTuning):
 
 
 class FlexibleBoosterRegressor(Regressor, _FlexibleBooster):
-    __init__ = constructor(_PARAMETERS, positional="max_trees")
+    __init__ = constructor(for_values(_PARAMETERS), positional="max_trees")
     __doc__ = docstring(
         "One XGBoost regressor with hyperparameters per tree, which tunes itself in `fit`.",
-        _PARAMETERS,
+        for_values(_PARAMETERS),
         _DESCRIPTION.format(name="FlexibleBoosterRegressor"),
     )
 
 
 class FlexibleBoosterClassifier(Classifier, _FlexibleBooster):
-    __init__ = constructor([*_PARAMETERS, POSITIVE], positional="max_trees")
+    __init__ = constructor(for_classes(_PARAMETERS), positional="max_trees")
     __doc__ = docstring(
         "One XGBoost classifier with hyperparameters per tree, which tunes itself in `fit`.",
-        [*_PARAMETERS, POSITIVE],
+        for_classes(_PARAMETERS),
         _DESCRIPTION.format(name="FlexibleBoosterClassifier"),
     )

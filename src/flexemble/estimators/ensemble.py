@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ..options.search import PAPER_METHODS
-from .base import POSITIVE, SHARED_ATTRIBUTES, Classifier, Regressor, SelfTuning
-from .parameters import constructor, docstring, parameters_for
+from .base import SHARED_ATTRIBUTES, Classifier, Regressor, SelfTuning
+from .parameters import constructor, docstring, for_classes, for_values, parameters_for
 
 _METHODS = ("ensemble", *PAPER_METHODS)
 _PARAMETERS = parameters_for(_METHODS, leave_out=["max_trees"])
@@ -29,18 +29,18 @@ class _WeightedEnsemble(SelfTuning):
 
 
 class WeightedEnsembleRegressor(Regressor, _WeightedEnsemble):
-    __init__ = constructor(_PARAMETERS)
+    __init__ = constructor(for_values(_PARAMETERS))
     __doc__ = docstring(
         "Regressors tuned together with their weights, in `fit`.",
-        _PARAMETERS,
+        for_values(_PARAMETERS),
         _DESCRIPTION.format(name="WeightedEnsembleRegressor"),
     )
 
 
 class WeightedEnsembleClassifier(Classifier, _WeightedEnsemble):
-    __init__ = constructor([*_PARAMETERS, POSITIVE])
+    __init__ = constructor(for_classes(_PARAMETERS))
     __doc__ = docstring(
         "Classifiers tuned together with their weights, in `fit`.",
-        [*_PARAMETERS, POSITIVE],
+        for_classes(_PARAMETERS),
         _DESCRIPTION.format(name="WeightedEnsembleClassifier"),
     )

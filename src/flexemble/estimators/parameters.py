@@ -5,7 +5,7 @@ from inspect import Parameter, Signature
 from textwrap import fill
 from typing import Any
 
-from ..options import SearchOptions
+from ..options import DecisionOptions, SearchOptions, TableOptions
 from ..options.search import SEARCHES_THAT_USE
 
 # scikit-learn has its own names for these two.
@@ -29,6 +29,19 @@ def parameters_for(methods: Sequence[str], leave_out: Sequence[str] = ()) -> lis
             default = None if isinstance(field.default, list | dict) else field.default
             parameters.append((name, default, field.description or ""))
     return parameters
+
+
+def for_values(parameters: Sequence[Described]) -> list[Described]:
+    own = [each for each in parameters if each[0] not in DecisionOptions.model_fields]
+    return [*own, _table_option("exposure")]
+
+
+def for_classes(parameters: Sequence[Described]) -> list[Described]:
+    return [*(each for each in parameters if each[0] != "quantiles"), _table_option("positive")]
+
+
+def _table_option(name: str) -> Described:
+    return name, None, TableOptions.model_fields[name].description or ""
 
 
 def constructor(parameters: Sequence[Described], positional: str | None = None) -> Any:

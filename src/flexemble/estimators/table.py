@@ -9,8 +9,10 @@ import pandas as pd
 from ..errors import UserError
 from ..problem.folds import repeats_by_nature
 from ..runtime.encoding import Encoder, Target
+from ..runtime.encoding.frames import locate
 from ..tables import TrainingTable, describe_target, infer_schema
 from ..tables.hashing import hash_untyped_rows
+from ..tables.validation import with_exposure
 
 
 def training_table(
@@ -20,6 +22,7 @@ def training_table(
     groups: Any,
     classes: np.ndarray | None,
     positive: Any,
+    keeps_order: bool = False,
 ) -> TrainingTable:
     """Copies of a row become one heavier row, and rows are put in an order of their own.
 
@@ -36,7 +39,7 @@ def training_table(
     hashes = hash_untyped_rows(frame, y)
     keys = hashes if groups is None else hashes + groups.astype(np.uint64)
     _, kept, copies = np.unique(keys, return_index=True, return_inverse=True)
-    if repeats_by_nature(len(kept), len(y)):
+    if keeps_order or repeats_by_nature(len(kept), len(y)):
         kept = copies = np.arange(len(y))
     frame = frame.iloc[kept]
     y = y[kept]
@@ -57,6 +60,17 @@ def training_table(
     features, terms = schema.split(Encoder(schema).encode(frame))
     table = TrainingTable(schema, target, features, y, weights, terms)
     return replace(table, row_hashes=hashes[kept], groups=None if groups is None else groups[kept])
+
+
+def exposed(table: TrainingTable, column: str | int) -> TrainingTable:
+    """`column` is the exposure's name, or its position in X."""
+    names = [each.name for each in table.schema.columns]
+    name = names[column if isinstance(column, int) else locate([column], names, "X")[0]]
+    target = with_exposure(table.target, table.schema, name)
+    assert target.exposure is not None
+    if not (table.schema.numbers(table.features, target.exposure) > 0).all():
+        raise UserError(f"The exposure {name!r} must be above 0 in every row.")
+    return replace(table, target=target)
 
 
 def _values(y: np.ndarray) -> tuple[Target, np.ndarray]:

@@ -41,6 +41,9 @@ class CustomFamily(Family):
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return self.new_fit(params, rows, resources)  # A `power` here is the estimator's own.
 
+    def supports(self, rows: Rows) -> bool:
+        return not (rows.monotone or rows.loss.quantiles)
+
     def search_space(self, rows: Rows) -> Space:
         return self._space
 

@@ -17,6 +17,8 @@ PROBE_ROWS = 256
 MISSING_SHARE = 0.15  # Of the cells of every second probe.
 TOLERANCE = 1e-4  # Outputs are of order one, and float32 sums over thousands of trees drift.
 TIMED_ROWS = 21
+SWEPT_ROWS = 24
+MONOTONE_TOLERANCE = 1e-6  # For rounding.
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,22 @@ def export(fit: Fit) -> Member:
     expected = fit.predict(probes)
     if saved.shape != expected.shape or not np.allclose(saved, expected, TOLERANCE, TOLERANCE):
         raise ArithmeticError("the saved form does not predict what the library does")
+    for feature in np.flatnonzero(fit.rows.monotone).tolist():
+        _check_direction(member, probes, feature)
     return member
+
+
+def _check_direction(member: Member, probes: Rows, feature: int) -> None:
+    """Sweep the feature over the values in the probes, which lie at the trees' thresholds too."""
+    values = np.unique(probes.features[:, feature])
+    values = np.concatenate([[-1e18], values[~np.isnan(values)], [1e18]])
+    swept = np.repeat(probes.features[:SWEPT_ROWS, None], len(values), axis=1)
+    swept[:, :, feature] = values
+    outputs = member.predict(swept.reshape(-1, probes.feature_count))
+    outputs = outputs[:, -probes.loss.margin_count :].reshape(len(swept), len(values), -1)
+    against = -probes.direction(feature) * np.diff(outputs, axis=1)
+    if (against > MONOTONE_TOLERANCE * (1 + np.abs(outputs[:, 1:]))).any():
+        raise ArithmeticError("the saved form breaks a monotone constraint")
 
 
 def measure(member: Predictor, rows: Rows) -> Footprint:

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..problem.rows import Rows
+from .around_mean import AroundMean, on_squared_error
 from .effects.columns import could_have_effects, has_free_text
 from .features.views import ALL_DERIVED
 from .fit import Fit, Params, Resources
@@ -34,6 +35,8 @@ SHARED_PARAMETERS = {
     "half_life": "after how many horizons a row's weight has halved",
     "trend": "the settings of a trend, of which the member learns what is left",
     "mean_correction": "the factor that undoes a power's bias, as the folds found it",
+    "around_mean": "whether quantiles are set around a learnt mean, in place of being learnt",
+    "distances": "how far from that mean they lie, as the folds found it",
 }
 
 
@@ -87,6 +90,14 @@ class Workload:
         """Has a member learn the square root of a skewed target."""
         return {"power": 0.5} if is_skewed(self.rows) else {}
 
+    @property
+    def dispersion(self) -> float:
+        """How many times more rows a leaf needs than usual: many, where most counts are zero."""
+        rows = self.rows
+        if rows.target.form != "positive":
+            return 1.0
+        return float(np.clip(np.average((rows.y - 1) ** 2, weights=rows.weights), 1, 20))
+
     def learning_rate(self, usual: float) -> float:
         return min(usual * self.rate_multiplier, 0.5)  # Higher rates overshoot.
 
@@ -112,6 +123,8 @@ class Family(ABC):
     learns_roots: ClassVar[bool] = True
     adapts_to_time: ClassVar[bool] = True  # Whether it takes `clocks`, `half_life` and `trend`.
     takes_effects: ClassVar[bool] = True
+    learns_quantiles: ClassVar[bool] = False  # Or else it sets them around the mean.
+    keeps_monotone: ClassVar[bool] = False  # Or else constraints leave it out.
     columns_when_wide: ClassVar[int | None] = 200  # None for all of them.
     preload: ClassVar[tuple[str, ...]] = ()  # Modules that a worker imports before it is timed.
 
@@ -129,6 +142,15 @@ class Family(ABC):
     def space(self, rows: Rows) -> Space:
         """The hyperparameters that a default run varies after the first configurations."""
         return {}
+
+    def supports(self, rows: Rows) -> bool:
+        return self.keeps_monotone or not rows.monotone
+
+    def learns_mean(self, params: Params, rows: Rows) -> bool:
+        """Whether it is trained on squared error, though the loss has a kink."""
+        if rows.monotone and rows.loss.has_kink and self.depth_parameter:
+            return True  # Boosters then set their leaves afresh, which breaks the constraints.
+        return bool(rows.loss.quantiles) and params.get("around_mean", not self.learns_quantiles)
 
     def obstacle(self) -> str | None:
         """Why this process cannot train the family, and the cure. It runs in a worker."""
@@ -161,6 +183,14 @@ class Family(ABC):
             start = partial(on_recent_rows, params["half_life"], start)
         if rows.timeline and params.get("trend"):
             start = partial(OnTrend, params["trend"], start)
+        return self.start_outermost(start, params, rows)
+
+    def start_outermost(self, start: Starter, params: Params, rows: Rows) -> Fit:
+        if self.learns_mean(params, rows):
+            if rows.loss.quantiles:
+                start = partial(AroundMean, params.get("distances"), start)
+            else:
+                start = partial(on_squared_error, start)
         if params.get("effects"):
             start = partial(on_effects, start)
         return start(rows)
@@ -179,6 +209,8 @@ class Family(ABC):
             space["columns"] = Range(10, most, log=True, integer=True)
         if space and self.takes_effects and could_have_effects(rows):
             space["effects"] = SWITCH
+        if space and rows.loss.quantiles and self.learns_quantiles:
+            space["around_mean"] = SWITCH
         if space and self.adapts_to_time:
             space |= time_space(rows)
         return space

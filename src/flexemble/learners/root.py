@@ -14,7 +14,8 @@ LEAST_SKEWNESS = 0.7  # Below this, a root changes too little to be worth a tria
 
 def is_skewed(rows: Rows) -> bool:
     """Whether the target is never negative and leans to the right."""
-    return rows.target.non_negative and (rows.y**3).mean() > LEAST_SKEWNESS
+    is_standardised = rows.target.form != "positive"  # Or the link already takes a logarithm.
+    return rows.target.non_negative and is_standardised and (rows.y**3).mean() > LEAST_SKEWNESS
 
 
 def mean_correction(scored: Rows, outputs: np.ndarray, power: float) -> float:
@@ -65,7 +66,8 @@ class RootFit(WrappedFit):
 
     def write(self, graph: Graph) -> str:
         outputs = graph.cast(self.inner.write(graph), np.float64)
-        roots = graph.dense(outputs, np.array([[self._spread]]), np.array([self._centre]))
+        roots = graph.op("Mul", outputs, np.float64(self._spread))
+        roots = graph.op("Add", roots, np.float64(self._centre))
         roots = graph.op("Clip", roots, np.float64(0), np.float64(self._ceiling))
         values = graph.op("Pow", roots, np.float64(1 / self._power))
         values = graph.op("Mul", values, np.float64(self._correction))

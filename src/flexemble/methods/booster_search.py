@@ -45,6 +45,8 @@ class BoosterSearches:
         A trial has time to grow its booster about `growths` times over.
         """
         dimensions = self._ramps(is_wanted="ramps" not in without)
+        if self.rows.monotone:  # Moving leaves after they are grown could break the constraints.
+            return self._from_guesses("xgboost", dimensions, [self._guess(penalty=1) | traditional])
         regrowths = self._affordable_passes(growths)
         if "refit" not in without:
             dimensions["refit"] = Range(0.003, 5 * NO_REFIT, log=True)

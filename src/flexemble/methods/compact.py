@@ -16,7 +16,7 @@ from ..selection.choice import CandidateSpec, Choice, of_stage
 from . import pruned_search
 from .booster_search import from_guesses
 from .booster_space import PRUNED_DEPTH, BoosterSpace
-from .distillation import MOST_FEATURES, STAGE, taught
+from .distillation import STAGE, can_be_taught, taught
 from .member_search import STAGE as MEMBERS
 from .method import Searched
 from .pruned_search import PrunedTrials
@@ -95,7 +95,7 @@ def _taught_by(ensemble: Choice, search: Search, seconds: float) -> Search:
     problem = search.problem
     earlier = search.history.trials(STAGE)
     is_required = any(trial.params.get("teacher_weight") for trial in earlier)
-    suits = len(problem.rows) <= MOST_TAUGHT_ROWS and problem.rows.feature_count <= MOST_FEATURES
+    suits = len(problem.rows) <= MOST_TAUGHT_ROWS and can_be_taught(problem.rows)
     members = list(zip(ensemble.trials, ensemble.weights, strict=True))
     if search.budget.trials or is_required:
         is_worth_it = suits and (search.budget.trials or 0) >= LEAST_TAUGHT_TRIALS

@@ -52,10 +52,14 @@ def ensemble_and_comparisons(
         compact = compact_boosters(search, members.ensemble, options, workload, reserve)
         search = compact.search
         specs += compact.specs
+    rows = search.problem.rows
+    # Negative weights would break constraints and quantiles, and could give negative counts.
+    is_plain = not (rows.monotone or rows.loss.quantiles or rows.target.form == "positive")
+    blends = [spec for spec in PAPER_BLENDS if is_plain or spec.name != "stacked"]
     specs += [
         CandidateSpec("traditional", lambda t: t.family == "xgboost" and t.configuration != plain),
         CandidateSpec("untuned", lambda trial: trial.configuration == plain),
-        *(replace(spec, rule=partial(from_shortlist, spec.rule)) for spec in PAPER_BLENDS),
+        *(replace(spec, rule=partial(from_shortlist, spec.rule)) for spec in blends),
     ]
     return Searched(search, specs)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..problem.problem import Problem
+from ..problem.rows import Rows
 from ..search import costs
 from ..search.loop import Search
 from ..search.trial import Grant
@@ -73,4 +74,8 @@ def taught(
 
 
 def _suits(problem: Problem) -> bool:
-    return len(problem.rows) <= MOST_ROWS and problem.rows.feature_count <= MOST_FEATURES
+    return len(problem.rows) <= MOST_ROWS and can_be_taught(problem.rows)
+
+
+def can_be_taught(rows: Rows) -> bool:
+    return rows.feature_count <= MOST_FEATURES and not (rows.monotone or rows.loss.quantiles)

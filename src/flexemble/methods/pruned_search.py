@@ -126,6 +126,6 @@ def noise_ratio(problem: Problem, history: History, *stages: str) -> float:
     if not losses or guessing <= 0:
         return 1.0
     left = min(losses) / guessing
-    if metric.units == 1:
+    if metric.name == "rmse" or scored.loss.has_kink:
         left **= 2
     return float(np.clip(left / max(1 - left, 1e-9), 1e-3, 10))

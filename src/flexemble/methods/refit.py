@@ -37,7 +37,7 @@ class Design:
         if len(pool.trials) < len(weights):
             raise UserError("A member could not be fitted on all rows. Train without refit.")
         in_order = tuple(weights[trial.configuration.key] for trial in pool.trials)
-        return pool.with_threshold(draw, replace(self.blend, weights=in_order, threshold=None))
+        return pool.calibrated(draw, replace(self.blend, weights=in_order, threshold=None))
 
 
 def refit(design: Design, search: Search, options: SearchOptions, workload: Workload) -> Searched:

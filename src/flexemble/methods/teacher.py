@@ -11,6 +11,7 @@ from ..learners.features.neighbours import near_rows
 from ..learners.features.views import dense_view
 from ..learners.fit import Params, Resources
 from ..problem.folds import shuffled_folds
+from ..problem.links import Log
 from ..problem.problem import Problem
 from ..problem.rows import DistillationSet, Rows
 from ..runtime.blend import Blend
@@ -76,7 +77,10 @@ def teach(
         outputs.append(fit.predict(made_up))
     weights = np.array([teacher.weight for teacher in teachers])
     blend = Blend(tuple(weights / weights.sum()), temperature=temperature)
-    return DistillationSet(made_up.features, blend.apply(outputs).astype(np.float32))
+    made_up_outputs = blend.apply(outputs)
+    if rows.target.form == "positive":
+        made_up_outputs = made_up_outputs.clip(Log.LEAST)
+    return DistillationSet(made_up.features, made_up_outputs.astype(np.float32))
 
 
 def _choose_teachers(problem: Problem, seconds: float) -> tuple[list[Teacher], float]:

@@ -1,10 +1,18 @@
 """One typed object behind the Python call, the flags, the YAML file and MLproject."""
 
+from .decision import DecisionOptions
 from .search import CustomMember, SearchOptions
 from .table import TableOptions
 from .tracking import TrackingOptions
 
-__all__ = ["CustomMember", "Options", "SearchOptions", "TableOptions", "TrackingOptions"]
+__all__ = [
+    "CustomMember",
+    "DecisionOptions",
+    "Options",
+    "SearchOptions",
+    "TableOptions",
+    "TrackingOptions",
+]
 
 
 class Options(TrackingOptions, SearchOptions, TableOptions):

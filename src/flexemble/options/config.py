@@ -8,13 +8,14 @@ import yaml
 
 from ..errors import UserError
 
-_BUDGETS = {"time_budget", "trials"}
+# Within each, one option replaces another.
+_ALTERNATIVES = ({"time_budget", "trials"}, {"costs", "min_precision", "min_recall", "threshold"})
 
 
 def override(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """`given` on top of `earlier`. None is not given, and either budget replaces the other."""
+    """`given` on top of `earlier`. None is not given."""
     given = {key: value for key, value in given.items() if value is not None}
-    replaced = _BUDGETS if _BUDGETS & given.keys() else set()
+    replaced = {key for keys in _ALTERNATIVES if keys & given.keys() for key in keys}
     return {key: value for key, value in earlier.items() if key not in replaced} | given
 
 

@@ -1,16 +1,19 @@
 """Options that say what to search for, for how long, and within which limits."""
 
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
-from .base import OptionGroup
+from .decision import DecisionOptions
+from .table import Text
 
 Method = Literal[
     "auto", "flexible", "ensemble", "traditional", "holistic", "incremental", "cowe", "cowe-ith"
 ]
 DEFAULT_TIME_BUDGET = 60.0
+MOST_QUANTILES = 21  # Each needs trees of its own.
 THESIS_METHODS = ("traditional", "holistic", "incremental")
 PAPER_METHODS = ("cowe", "cowe-ith")
 BOOSTER_METHODS = ("flexible", *THESIS_METHODS)
@@ -23,6 +26,8 @@ SEARCHES_THAT_USE = {
     "tree_groups": ("holistic",),
     "without": ("flexible",),
     "max_splits": ("flexible",),
+    "quantiles": ("flexible", "ensemble"),
+    "monotone": ("flexible", "ensemble"),
     "members": ("ensemble",),
     "families": ("ensemble",),
 }
@@ -41,9 +46,23 @@ class CustomMember:
     space: dict[str, Any] = field(default_factory=dict)
 
 
-class SearchOptions(OptionGroup):
+class SearchOptions(DecisionOptions):
     method: Method = Field("auto", description="What to search for.")
-    metric: str | None = Field(None, description="Default: rmse, or logloss for classes.")
+    metric: str | Callable | None = Field(
+        None,
+        description="For numbers: rmse (default), mse, mae, r2, rmsle, mape, poisson, tweedie or "
+        "gamma. For classes: logloss (default), brier, error, accuracy, balanced_accuracy, f1, auc "
+        "or average_precision. In Python, also a function of true and predicted values.",
+    )
+    quantiles: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        [],
+        max_length=MOST_QUANTILES,
+        json_schema_extra={"nargs": "+"},
+        description="Predict these quantiles, such as 0.1 0.5 0.9, trained on pinball loss.",
+    )
+    monotone: dict[Text, Literal["increasing", "decreasing"]] = Field(
+        {}, description="COLUMN=increasing or COLUMN=decreasing, on every input. Repeatable."
+    )
     time_budget: float | None = Field(
         None, gt=0, description="Seconds for the whole run. Default: 60."
     )
@@ -52,8 +71,10 @@ class SearchOptions(OptionGroup):
     )
     trial_timeout: float = Field(1800, gt=0, description="Seconds after which a trial is killed.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the folds and every search.")
-    folds: int | None = Field(
-        None, ge=2, le=100, description="Default: chosen from the table's size and the budget."
+    folds: Any = Field(
+        None,
+        description="From 2 to 100; in Python, also a scikit-learn splitter. "
+        "Default: chosen from the table's size and the budget.",
     )
     max_trees: int | None = Field(
         None, ge=1, le=10_000, description="Ask for one booster of at most this many rounds."
@@ -103,14 +124,48 @@ class SearchOptions(OptionGroup):
     scheduler: str | None = Field(None, description="Run trials on this Dask scheduler.")
     device: Literal["cpu", "cuda"] = Field("cpu", description="Where XGBoost trains.")
 
-    @field_validator("families", mode="before")
+    @field_validator("families", "quantiles", mode="before")
     @classmethod
-    def _split_families(cls, given: Any) -> Any:
+    def _split_list(cls, given: Any) -> Any:
         """`mlflow run` gives one text for all."""
-        names = [given] if isinstance(given, str) else given
-        if isinstance(names, list) and all(isinstance(name, str) for name in names):
-            return " ".join(names).replace(",", " ").split()
-        return given
+        items = [given] if isinstance(given, str | float) else given
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return " ".join(items).replace(",", " ").split()
+        return items
+
+    @field_validator("quantiles")
+    @classmethod
+    def _sort_quantiles(cls, levels: list[float]) -> list[float]:
+        return sorted(set(levels))
+
+    @field_validator("monotone", mode="before")
+    @classmethod
+    def _spell_directions(cls, given: Any) -> Any:
+        """The boosting libraries write them as 1 and -1."""
+        if not isinstance(given, dict):
+            return given
+        signs = {"1": "increasing", "+1": "increasing", "-1": "decreasing"}
+        return {name: signs.get(str(way), str(way).lower()) for name, way in given.items()}
+
+    @field_validator("folds")
+    @classmethod
+    def _check_folds(cls, given: Any) -> Any:
+        if given is None or hasattr(given, "get_n_splits"):
+            return given
+        if not str(given).removesuffix(".0").isdecimal() or not 2 <= float(given) <= 100:
+            raise ValueError("give a whole number from 2 to 100, or a scikit-learn splitter")
+        return int(float(given))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_metric(cls, values: dict[str, Any]) -> dict[str, Any]:
+        quantiles = values.get("quantiles", ())
+        has_quantiles = not isinstance(quantiles, Sized) or len(quantiles) > 0
+        if values.get("metric") is None and has_quantiles:
+            return {**values, "metric": "pinball"}
+        if values.get("metric") is None and values.get("exposure") is not None:
+            return {**values, "metric": "poisson"}
+        return values
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:
@@ -124,6 +179,8 @@ class SearchOptions(OptionGroup):
                     f"{name} has no effect on the {self.search} search. "
                     f"It is for the methods {', '.join(searches)}."
                 )
+        if bool(self.quantiles) != (self.metric == "pinball"):
+            raise ValueError("quantiles are scored by the metric pinball, and only they are.")
         if self.sampler == "grid" and not self.method.startswith("cowe"):
             raise ValueError("The grid sampler is for the methods cowe and cowe-ith.")
         return self
@@ -134,6 +191,14 @@ class SearchOptions(OptionGroup):
         if self.method != "auto":
             return self.method
         return "flexible" if self.max_trees or self.max_splits else "ensemble"
+
+    @property
+    def splitter(self) -> Any:
+        return None if isinstance(self.folds, int) else self.folds
+
+    @property
+    def fold_count(self) -> int | None:
+        return self.folds if isinstance(self.folds, int) else None
 
     @property
     def wants_booster(self) -> bool:

@@ -91,8 +91,8 @@ class TableOptions(ReadOptions):
     )
     positive: Text | None = Field(
         None,
-        description="A binary target's positive label. Default: the last in order, or under f1 "
-        "and average_precision the rarer.",
+        description="A binary target's positive label. Default: the last in order, or under f1, "
+        "average_precision or a decision rule the rarer.",
     )
     keep_label: list[str] = Field(
         [], description="A class, such as NA, that would be read as missing. Repeatable."
@@ -113,6 +113,10 @@ class TableOptions(ReadOptions):
         True, description="Validate on later rows if the rows depend on a date. Default: on."
     )
     weight: Text | None = Field(None, description="The column of row weights.")
+    exposure: Text | None = Field(
+        None,
+        description="The column, such as years insured, that predictions are in proportion to.",
+    )
 
     _listed_names = field_validator("drop", "keep_label", mode="before")(_as_list)
 

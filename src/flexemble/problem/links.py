@@ -12,6 +12,8 @@ import numpy as np
 class GraphWriter(Protocol):
     def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str: ...
 
+    def cast(self, value: str, dtype: type) -> str: ...
+
 
 class Link(ABC):
     @abstractmethod
@@ -66,3 +68,21 @@ class Logit(Softmax):
     def write(self, graph: GraphWriter, margins: str) -> str:
         zero_column_first = np.array([0, 1, 0, 0], dtype=np.int64)
         return super().write(graph, graph.op("Pad", margins, zero_column_first))
+
+
+class Log(Link):
+    """For a target with a mean of one. The bounds keep an extrapolated margin from exploding."""
+
+    LEAST = 1e-6
+    MOST = 1e6
+
+    def margins(self, output: np.ndarray) -> np.ndarray:
+        return np.log(output)
+
+    def outputs(self, margins: np.ndarray) -> np.ndarray:
+        return np.exp(margins.clip(np.log(self.LEAST), np.log(self.MOST)))
+
+    def write(self, graph: GraphWriter, margins: str) -> str:
+        bounds = np.log([self.LEAST, self.MOST]).astype(np.float32)
+        margins = graph.op("Clip", graph.cast(margins, np.float32), bounds[0], bounds[1])
+        return graph.op("Exp", margins)

@@ -1,24 +1,31 @@
 """What a table leaves open and a run settles: the task, the positive class, and a resumed time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..options import TableOptions
+from ..errors import UserError
+from ..options import DecisionOptions, TableOptions
 from ..tables import TrainingTable, load_training_table
 from ..tables.hashing import fingerprint
 from ..tables.time_order import with_time
-from .metrics import metric_named
+from .amounts import Deviance
+from .function_metric import function_metric
+from .metrics import Metric, find_metric, metric_named
+from .objective import check_targets
 
 
 def load_for_metric(
-    source: Any, options: TableOptions, metric_name: str | None, resumed: str | None = None
+    source: Any, options: TableOptions, asked: str | Callable | None, resumed: str | None = None
 ) -> TrainingTable:
     """`resumed` is the fingerprint of the table that an earlier run was searching."""
-    metric = metric_named(metric_name)  # An unknown one is refused once the target is known.
+    # An unknown one is refused once the target is known.
+    metric = None if callable(asked) else metric_named(asked)
     read = load_training_table(source, options, metric.task if metric else None)
-    table = read if options.positive is not None else with_rarer_positive(read, metric_name)
+    has_rule = isinstance(options, DecisionOptions) and bool(options.decision_rule)
+    table = read if options.positive is not None else with_rarer_positive(read, asked, has_rule)
     if resumed is None:
         return table
     # A run goes on as it began. One of format 1 took the label that sorts last for the positive.
@@ -33,13 +40,30 @@ def load_for_metric(
     return table
 
 
-def with_rarer_positive(table: TrainingTable, metric_name: str | None) -> TrainingTable:
-    """Where the metric scores one of two classes. The commoner's score would flatter any model."""
-    metric = metric_named(metric_name)
-    if not (metric and metric.needs_positive and len(table.target.classes) == 2):
+def with_rarer_positive(
+    table: TrainingTable, asked: str | Callable | None, has_rule: bool
+) -> TrainingTable:
+    """Where the metric or a decision rule is about one of two classes: the one to be found."""
+    metric = None if callable(asked) else metric_named(asked)
+    needs_positive = has_rule or (metric and metric.needs_positive)
+    if not (needs_positive and len(table.target.classes) == 2):
         return table
     first, second = np.bincount(table.y, table.weights, minlength=2)
     if first >= second:
         return table
     table = replace(table, target=replace(table.target, positive=0))
     return replace(table, fingerprint=fingerprint(table))
+
+
+def metric_for(
+    table: TrainingTable, asked: str | Callable | None, quantiles: Sequence[float] = ()
+) -> Metric:
+    """On values in the target's own units. Raises UserError if it does not suit the table."""
+    if callable(asked):
+        metric = function_metric(asked, table.target, table.y, table.weights)
+    else:
+        metric = find_metric(asked, replace(table.target, quantiles=tuple(quantiles)))
+    check_targets(table, metric)
+    if table.target.exposure is not None and not isinstance(metric.training_loss, Deviance):
+        raise UserError(f"exposure needs the metric poisson, tweedie or gamma, not {metric.name}.")
+    return metric

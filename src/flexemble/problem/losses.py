@@ -37,6 +37,29 @@ class Loss(ABC):
         return 1
 
     @property
+    def quantiles(self) -> tuple[float, ...]:
+        return ()
+
+    @property
+    def lightgbm_settings(self) -> list[dict[str, Any]]:
+        """For each booster that it needs."""
+        return [{"objective": self.lightgbm_objective, "num_class": self.margin_count}]
+
+    @property
+    def xgboost_settings(self) -> dict[str, Any]:
+        classes = {"num_class": self.margin_count} if self.margin_count > 1 else {}
+        return {"objective": self.xgboost_objective, **classes}
+
+    @property
+    def catboost_settings(self) -> dict[str, Any]:
+        return {"loss_function": self.catboost_objective}
+
+    @property
+    def on_residuals(self) -> "Loss":
+        """The loss for what another model leaves, which can be negative."""
+        return self
+
+    @property
     def for_screening(self) -> "Loss":
         """The loss under which a small booster ranks features."""
         return self
@@ -68,7 +91,7 @@ class Loss(ABC):
     # A blend's weights are found by iteratively reweighted least squares.
 
     def blended_values(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """The one number in each row's output on which its loss depends."""
+        """The number in each row's output on which its loss depends, or a row of them."""
         return outputs[:, 0].astype(np.float64)
 
     @abstractmethod
@@ -111,8 +134,8 @@ class AbsoluteError(Loss):
     predicts_mean = False
     has_kink = True
     lightgbm_objective = "l1"
-    xgboost_objective = "reg:squarederror"
-    catboost_objective = "RMSE"
+    xgboost_objective = "reg:absoluteerror"
+    catboost_objective = "MAE"
 
     @property
     def for_screening(self) -> Loss:
@@ -125,9 +148,14 @@ class AbsoluteError(Loss):
         self, margins: np.ndarray, targets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         errors = margins - targets
-        width = self.huber_width * np.abs(errors).mean() + 1e-12
-        hessian = 1 / np.sqrt(1 + (errors / width) ** 2)
+        hessian = 1 / np.sqrt(1 + (errors / self._width(errors)) ** 2)
         return errors * hessian, hessian
+
+    def _width(self, errors: np.ndarray) -> float:
+        return self.huber_width * np.abs(errors).mean() + 1e-12
+
+    def best_constant(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return weighted_quantiles(y, weights, (0.5,))
 
     def working_response(self, y: np.ndarray, blended: np.ndarray) -> tuple[np.ndarray, Any]:
         # |r| is at most r² / 2|r₀| + |r₀| / 2. The floor keeps an exact fit's weight finite.
@@ -222,3 +250,9 @@ class BinaryLogLoss(LogLoss):
 
 def log_loss(classes: int) -> LogLoss:
     return BinaryLogLoss() if classes == 2 else LogLoss(classes)
+
+
+def weighted_quantiles(
+    values: np.ndarray, weights: np.ndarray, levels: tuple[float, ...]
+) -> np.ndarray:
+    return np.quantile(values, levels, weights=weights, method="inverted_cdf")

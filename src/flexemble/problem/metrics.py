@@ -13,6 +13,8 @@ import numpy as np
 from ..errors import UserError
 from ..runtime.blend import PROBABILITY_FLOOR, choose_classes
 from ..runtime.encoding import Target
+from .amounts import Deviance, Gamma, Pinball, Poisson, Tweedie
+from .links import Log
 from .losses import AbsoluteError, Loss, SquaredError, log_loss
 
 _TINY = 1e-300  # Turns 0/0 into 0 where a weighting lacks a class.
@@ -24,14 +26,17 @@ class Metric:
     name: str
     task: str
     formula: Formula
-    higher_is_better: bool = False  # Then the loss is one minus the score.
-    units: int = 0  # The power of the target's unit that the loss carries.
+    higher_is_better: bool = False  # Then the loss is `best` less the score.
+    units: float = 0  # The power of the target's unit that the loss carries.
     on_labels: bool = False  # Then `formula` takes chosen classes, not probabilities.
     needs_positive: bool = False  # Then it scores one of two classes, by default the rarer.
     training_loss: Loss = field(default_factory=SquaredError)
     # `find_metric` sets these, and a classifier's training loss, from the target.
     classes: int = 0
     positive: int = 1
+    best: float | None = None  # The score of perfect predictions, if not the usual 0 or 1.
+    function: bool = False  # Whether it is a user's own.
+    factor: float = 1.0  # Turns a mean under the rows' weights into one under the user's.
 
     @property
     def has_threshold(self) -> bool:
@@ -63,11 +68,17 @@ class Metric:
 
     def score(self, loss: float, scale: float = 1.0) -> float:
         """The figure users know, from a loss on a target that was divided by `scale`."""
-        return 1 - loss if self.higher_is_better else loss * scale**self.units
+        if self.higher_is_better:
+            return self._best - loss
+        return self._best + loss * self.factor * scale**self.units
 
     def as_loss(self, score: float) -> float:
         """A figure that users know, turned so that lower is better."""
-        return 1 - score if self.higher_is_better else score
+        return self._best - score if self.higher_is_better else score - self._best
+
+    @property
+    def _best(self) -> float:
+        return float(self.higher_is_better) if self.best is None else self.best
 
     def best_threshold(
         self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray
@@ -127,6 +138,27 @@ def _rmse(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) ->
 
 def _mae(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
     return _mean(np.abs(outputs[:, 0] - y), weightings)
+
+
+def _rmsle(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    return _rmse(np.log1p(y), np.log1p(outputs.clip(0)), weightings, _)
+
+
+def _mape(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
+    return _mean(np.abs(outputs[:, 0] / y - 1), weightings)
+
+
+def _deviance(
+    loss: Deviance, y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int
+) -> np.ndarray:
+    means = np.maximum(outputs[:, 0].astype(np.float64), Log.LEAST * y.mean() + _TINY)
+    return _mean(loss.deviances(y, means), weightings)
+
+
+def _pinball(
+    loss: Pinball, y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int
+) -> np.ndarray:
+    return _mean(loss.pinball(y, outputs), weightings)
 
 
 def _unexplained(y: np.ndarray, outputs: np.ndarray, weightings: np.ndarray, _: int) -> np.ndarray:
@@ -213,6 +245,18 @@ def _f1_loss(
 _regression = partial(Metric, task="regression")
 _classification = partial(Metric, task="classification")
 _skill = partial(_classification, higher_is_better=True)
+
+
+def _of_deviance(loss: Deviance) -> Metric:
+    formula = partial(_deviance, loss)
+    return _regression(loss.metric_name, formula=formula, units=2 - loss.power, training_loss=loss)
+
+
+def _of_quantiles(levels: tuple[float, ...]) -> Metric:
+    loss = Pinball(levels=levels)
+    return _regression("pinball", formula=partial(_pinball, loss), units=1, training_loss=loss)
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -220,6 +264,12 @@ METRICS = {
         _regression("mse", formula=_mse, units=2),
         _regression("mae", formula=_mae, units=1, training_loss=AbsoluteError()),
         _regression("r2", formula=_unexplained, higher_is_better=True),
+        _regression("rmsle", formula=_rmsle),
+        _regression("mape", formula=_mape, training_loss=AbsoluteError()),
+        _of_deviance(Poisson()),
+        _of_deviance(Tweedie()),
+        _of_deviance(Gamma()),
+        _of_quantiles((0.5,)),
         _classification("logloss", formula=_logloss),
         _classification("brier", formula=_brier),
         _classification("error", formula=_error, on_labels=True),
@@ -242,15 +292,29 @@ def metric_named(name: str | None) -> Metric | None:
     return METRICS.get(tidy.replace("log_loss", "logloss").removeprefix("roc_"))
 
 
+def metric_of_loss(loss: Loss) -> Metric:
+    return _of_quantiles(loss.quantiles) if loss.quantiles else METRICS[loss.metric_name]
+
+
 def find_metric(name: str | None, target: Target) -> Metric:
     """The named metric, or the task's default, set up for this target."""
     metric = metric_named(name or ("logloss" if target.classes else "rmse"))
     if metric is None or metric.task != target.task:
         choices = ", ".join(m.name for m in METRICS.values() if m.task == target.task)
         raise UserError(f"{name!r} is not a {target.task} metric. Choose from {choices}.")
+    if metric.name == "pinball" and target.quantiles:
+        return _of_quantiles(target.quantiles)
     if not target.classes:
         return metric
     classes = len(target.classes)
     return replace(
         metric, training_loss=log_loss(classes), classes=classes, positive=target.positive
     )
+
+
+def training_loss_name(asked: object) -> str:
+    """What members minimise under this metric. Empty for the task's usual loss."""
+    metric = metric_named(asked) if isinstance(asked, str) else None
+    if metric is None or (metric.training_loss.is_quadratic and metric.name != "rmsle"):
+        return ""
+    return metric.name

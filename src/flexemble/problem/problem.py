@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .folds import Fold
-from .metrics import METRICS, Metric
+from .metrics import Metric, metric_of_loss
 from .rows import Rows
 
 # A model errs in much the same way throughout a period, so further rows of it add little.
@@ -65,7 +65,7 @@ class Problem:
     @property
     def smooth_metric(self) -> Metric:
         """Guides stopping rounds, where a stepwise metric such as accuracy would be too noisy."""
-        return METRICS[self.rows.loss.metric_name]
+        return metric_of_loss(self.rows.loss)
 
     @property
     def growth(self) -> float:
@@ -111,6 +111,21 @@ class Problem:
             for fold in self.fold_slices
             if fold.stop <= len(outputs)
         )
+
+    def in_units(self, standardised: np.ndarray) -> np.ndarray:
+        """The scored rows' outputs as a model gives them: in the target's units, and as totals."""
+        scored = self.scored
+        if scored.classes:
+            return standardised
+        values = scored.target.restore(standardised)
+        return values if scored.exposures is None else values * scored.exposures[:, None]
+
+    def standardised(self, outputs: np.ndarray) -> np.ndarray:
+        """The inverse of `in_units`."""
+        scored = self.scored
+        if scored.exposures is not None:
+            outputs = outputs / scored.exposures[:, None]
+        return outputs if scored.classes else scored.target.standardise(outputs)
 
     def score(self, loss: float) -> float:
         """The figure that users know, in the target's units."""

@@ -1,6 +1,6 @@
 """Encoded rows, as learners see them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -39,6 +39,10 @@ class Rows:
     terms: np.ndarray | None = None  # The slots of all `term_columns`, side by side.
     term_columns: tuple[TermColumn, ...] = ()
     clusters: np.ndarray | None = None  # Rows of one cluster are copies, or of one group.
+    exposures: np.ndarray | None = None  # Where given, `y` holds rates.
+    monotone: tuple[
+        int, ...
+    ] = ()  # Per feature, the sign of its effect or 0. Empty if all are free.
     distillation_set: DistillationSet | None = None
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -89,6 +93,14 @@ class Rows:
     def prior_margins(self) -> np.ndarray:
         return self.loss.link.margins(self.prior)
 
+    def direction(self, feature: int) -> int:
+        return self.monotone[feature] if self.monotone else 0
+
+    def directions(self, sources: Iterable[int], width: int) -> tuple[int, ...]:
+        """`monotone` for `width` columns: first these features, and then free ones."""
+        kept = [self.direction(feature) for feature in sources]
+        return (*kept, *[0] * (width - len(kept))) if self.monotone else ()
+
     def take(
         self, positions: np.ndarray, distillation_set: DistillationSet | None = None
     ) -> "Rows":
@@ -100,6 +112,7 @@ class Rows:
             times=None if self.times is None else self.times[positions],
             terms=None if self.terms is None else self.terms[positions],
             clusters=None if self.clusters is None else self.clusters[positions],
+            exposures=None if self.exposures is None else self.exposures[positions],
             distillation_set=distillation_set,
         )
 

@@ -30,10 +30,12 @@ def best_guess(problem: Problem) -> Guess:
     rows = problem.rows
     if problem.metric.on_labels:
         constant = "always guessing one class"
+    elif rows.classes:
+        constant = "always guessing the class shares"
+    elif rows.loss.predicts_mean and rows.target.form != "log1p":
+        constant = "always guessing the mean"
     else:
-        constant = (
-            "always guessing the class shares" if rows.classes else "always guessing the mean"
-        )
+        constant = "always guessing the same"
     guesses = [Guess(problem.baseline_loss, constant)]
     timeline = rows.timeline
     if timeline and timeline.is_dated and timeline.is_series and not rows.classes:

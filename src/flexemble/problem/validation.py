@@ -1,6 +1,7 @@
 """From a training table to the problem that is searched: its rows, and how they are validated."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from ..tables import TrainingTable
 from ..tables.times import TimeColumn
 from .folds import Fold, find_clusters, secret_seed, shuffled_folds, without_copies
 from .metrics import Metric
+from .objective import metric_on_rows, table_rows
 from .periods import Period, forward_folds, latest_periods, periods_of_format_1, time_clusters
 from .problem import Problem
 from .rows import Rows
-from .term_columns import term_columns
+from .splitters import splitter_folds
 from .timeline import YEAR, timeline_of
 
 LEAST_SCORED_CLUSTERS = 10  # A score from a group or two says little about other groups.
@@ -46,49 +48,53 @@ class Validation:
         return replace(self, problem=replace(self.problem, folds=folds), description=description)
 
 
-def table_rows(table: TrainingTable, metric: Metric) -> Rows:
-    target = table.target
-    weights = np.ones(len(table.y)) if table.weights is None else table.weights
-    return Rows(
-        features=table.features,
-        y=table.y if target.classes else target.standardise(table.y),
-        weights=weights / weights.mean(),
-        levels=table.schema.feature_levels,
-        target=target,
-        loss=metric.training_loss,
-        feature_names=table.schema.feature_names,
-        terms=table.terms,
-        term_columns=term_columns(table.schema),
-    )
-
-
 def validate(
-    table: TrainingTable, metric: Metric, counts: FoldCounts, seed: int, journal_format: int = 2
+    table: TrainingTable,
+    metric: Metric,
+    counts: FoldCounts,
+    seed: int,
+    journal_format: int = 2,
+    monotone: tuple[int, ...] = (),
+    splitter: Any = None,
 ) -> Validation:
     """A run that is resumed from a journal of format 1 needs the folds that it had then."""
-    rows = table_rows(table, metric)
-    if table.time is None:
+    rows = replace(table_rows(table, metric), monotone=monotone)
+    notes: tuple[str, ...] = ()
+    if time := table.time:
+        timeline, times = timeline_of(table, time)
+        rows = replace(rows, timeline=timeline, times=times)
+    if splitter:
+        folds = splitter_folds(splitter, table)
+        clusters = find_clusters(table.row_hashes, table.groups)
+        description = f"{len(folds)} fold(s) from {type(splitter).__name__}"
+    elif time:
+        folds, description, notes = _in_time_order(table, time, counts, journal_format)
+        clusters = time_clusters(time.values, folds)
+    else:
         fold_seed = seed if journal_format == 1 else secret_seed(seed, table.y)
         folds, clusters, description = _shuffled(table, rows, counts, fold_seed)
+    if not time:
         rows = replace(rows, clusters=clusters)
-        return Validation(Problem(rows, tuple(folds), clusters, metric, seed), description)
+    scored = np.concatenate([fold.valid for fold in folds])
+    on_rows = metric_on_rows(table, metric, rows, scored)
+    return Validation(Problem(rows, tuple(folds), clusters, on_rows, seed), description, notes)
 
-    time = table.time
-    timeline, times = timeline_of(table, time)
-    rows = replace(rows, timeline=timeline, times=times)
+
+def _in_time_order(
+    table: TrainingTable, time: TimeColumn, counts: FoldCounts, journal_format: int
+) -> tuple[list[Fold], str, tuple[str, ...]]:
     if journal_format == 1:
         count = counts.scored if counts.is_exact else min(counts.scored, 5)
         periods = periods_of_format_1(time.values, count, counts.parts)
     else:
         periods = _periods(table, time, counts)
     folds = forward_folds(time.values, periods, table.time_gap, table.groups)
-    problem = Problem(rows, tuple(folds), time_clusters(time.values, folds), metric, seed)
     length = min(periods[-1].end, time.values.max()) - periods[-1].start
     description = (
         f"{len(folds)} later period(s) of {time.describe_length(length)}, "
         "each predicted from earlier rows only"
     )
-    return Validation(problem, description, _history_notes(time, table.horizon, length))
+    return folds, description, _history_notes(time, table.horizon, length)
 
 
 def _shuffled(

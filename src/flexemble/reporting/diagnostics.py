@@ -6,6 +6,7 @@ import numpy as np
 
 from ..runtime.blend import choose_classes
 from ..runtime.model import Model
+from ..selection.records import Candidate
 from .charts import Chart, Series
 
 _MOST_BINS, _FEWEST_IN_BIN, _MOST_CLASSES = 12, 10, 15
@@ -53,6 +54,29 @@ def calibration_chart(model: Model, y: np.ndarray, outputs: np.ndarray) -> Chart
     points = [(promised[rows].mean(), happened[rows].mean()) for rows in _bins(promised)]
     series = [Series("guide", [(0, 0), (1, 1)]), Series("line", points), Series("dots", points)]
     return Chart("Calibration", f"predicted probability of {subject}", "observed share", series)
+
+
+def decision_charts(candidate: Candidate) -> list[Chart]:
+    """For two classes: what each threshold gives, with the model's own marked."""
+    curve, decision = candidate.curve, candidate.model.decision
+    if curve is None or decision is None:
+        return []
+    base_rate = max(curve.precisions[-1], 1e-300)
+    shares = curve.flagged / curve.flagged[-1]
+    precision = [Series("line", zip(curve.recalls, curve.precisions, strict=True))]
+    lift = [Series("line", zip(shares, curve.precisions / base_rate, strict=True))]
+    if decision.precision is not None and decision.recall is not None and decision.flagged:
+        name = f"threshold {decision.threshold:.3g}"
+        precision.insert(0, Series("dots", [(decision.recall, decision.precision)], name, 1))
+        lift.insert(
+            0, Series("dots", [(decision.flagged, decision.precision / base_rate)], name, 1)
+        )
+    precision.append(Series("guide", [(0, base_rate), (1, base_rate)]))
+    lift.append(Series("guide", [(0, 1), (1, 1)]))
+    return [
+        Chart("Precision and recall", "recall", "precision", precision),
+        Chart("Lift", "share of rows, likeliest first", "times the base rate", lift),
+    ]
 
 
 def confusion(model: Model, y: np.ndarray, outputs: np.ndarray) -> Confusion:

@@ -12,6 +12,7 @@ from ..tables import TrainingTable
 from . import charts, diagnostics
 from .charts import Axis, Chart, Series
 from .findings import Findings
+from .result import decision_lines
 from .rules import booster_rules
 from .text import figure, score, size
 
@@ -30,9 +31,13 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
     best, y = outcome.best, table.y[outcome.scored_rows]
     if table.target.classes:
         errors = [diagnostics.calibration_chart(best.model, y, best.held_out)]
+        errors += diagnostics.decision_charts(best)
         confusion = diagnostics.confusion(best.model, y, best.held_out)
     else:
-        errors, confusion = diagnostics.residual_charts(y, best.held_out), None
+        errors, confusion = (
+            diagnostics.residual_charts(y, best.model.target.central(best.held_out)),
+            None,
+        )
     readable = next((candidate for candidate in outcome.candidates if candidate.trees), None)
     ends = [c.score + side * c.standard_error for c in outcome.candidates for side in (-1, 1)]
     return environment.get_template("report.html").render(
@@ -50,6 +55,7 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         ],
         progress=_progress(outcome, findings),
         schedules=_schedules(outcome),
+        decision=decision_lines(best.model),
         readable=readable,
         rules=booster_rules(readable.model, readable.trees) if readable else [],
         errors=errors,

@@ -2,12 +2,16 @@
 
 import json
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import pandas as pd
 
+from ..runtime.answers import Answer
 from ..runtime.model import Model
+from ..runtime.questions import PREDICTION_ONLY
+from ..selection.records import Outcome
+from ..tables import TrainingTable
 from .text import figure, leaderboard_text
 
 
@@ -17,6 +21,7 @@ class Result:
 
     model: Model
     leaderboard: pd.DataFrame  # A row per candidate, the winner first.
+    out_of_fold: pd.DataFrame  # The winner's held-out predictions, on the table's index.
     candidate: str  # The winner's name.
     winning_rule: str  # Why it won.
     metric: str
@@ -39,8 +44,10 @@ class Result:
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the model, as JSON values."""
-        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"}
+        """All but the model and its predictions, as JSON values."""
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        del values["model"], values["out_of_fold"]
+        values["decision"] = self.model.decision and asdict(self.model.decision)
         values["leaderboard"] = json.loads(
             self.leaderboard.to_json(orient="records", double_precision=15)
         )
@@ -56,6 +63,7 @@ class Result:
             f"{ending} {trials} in {self.seconds:.1f} s. Scores are estimates for "
             f"new rows; {self.baseline} scores {figure(self.baseline_score)}.",
         ]
+        lines += decision_lines(self.model)
         if self.version is None:
             lines.append(f"Not registered. To register it: flexemble register {self.run_id}")
         else:
@@ -69,6 +77,22 @@ class Result:
             lines.append(f"Predict  flexemble predict {model} DATA --output predictions.csv")
             lines.append(f"Serve    flexemble serve {model}")
         return "\n".join(lines)
+
+
+def out_of_fold(outcome: Outcome, table: TrainingTable, index: pd.Index | None) -> pd.DataFrame:
+    """A row for each of the frame's, or of the file's in use. Those not scored have no values."""
+    model = outcome.best.model
+    answer = Answer(model.as_answer(outcome.best.held_out, model.in_full(PREDICTION_ONLY)))
+    scored = pd.DataFrame(answer.as_columns(), table.frame.index[outcome.scored_rows])
+    if index is None:
+        return scored.reindex(table.frame.index)
+    return scored.reindex(range(len(index))).set_axis(index)
+
+
+def decision_lines(model: Model) -> list[str]:
+    if model.decision is None:
+        return []
+    return [model.decision.describe(model.target.classes[model.target.positive])]
 
 
 def registration_text(name: str, version: int, promoted: bool, reason: str) -> str:

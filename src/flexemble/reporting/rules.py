@@ -48,6 +48,12 @@ def booster_rules(model: Model, trees: list[Tree]) -> list[TreeRules]:
 
 def _units(model: Model, tree: Tree) -> tuple[str, float]:
     target = model.target
+    if target.form == "positive":
+        return f"the logarithm of {target.name}", 1
+    if target.form == "log1p":
+        return f"log(1 + {target.name})", target.scale
+    if target.quantiles:
+        return f"the {target.quantiles[tree.output]:g} quantile of {target.name}", target.scale
     if not target.classes:
         return target.name, target.scale
     if len(target.classes) > 2:
@@ -84,7 +90,7 @@ def _rules(
 
 def _condition(model: Model, feature: int, region: _Region) -> str:
     schema = model.schema
-    column = next(each for each in schema.columns if each.name == schema.feature_columns[feature])
+    column = schema.column_of(feature)
     name = schema.feature_names[feature]
     is_switch = isinstance(column, Boolean) or (isinstance(column, Text) and " (has " in name)
     if isinstance(column, Category):

@@ -25,16 +25,18 @@ class Drift:
 
 @dataclass(frozen=True)
 class Interval:
-    """Half-widths: a row's expected error times a quantile of held-out error over expected."""
+    """A bound's distance is a row's expected error times a quantile of held-out error over that."""
 
     spread: Member | None  # Predicts the expected error from the features and the prediction.
     coverages: tuple[float, ...]  # Ascending.
-    quantiles: tuple[float, ...]
+    quantiles: tuple[float, ...]  # For the upper bound.
     drift: Drift | None = None
+    lower_quantiles: tuple[float, ...] = ()  # Without them, the bounds are equally far.
 
-    def half_widths(
+    def distances(
         self, features: np.ndarray, standardised: np.ndarray, coverage: float
     ) -> np.ndarray:
+        """(rows, 2): how far below and above the prediction the bounds lie."""
         if not 0 < coverage < 1:
             raise UserError(f"The coverage must lie between 0 and 1, such as 0.9, not {coverage}.")
         position = int(np.searchsorted(self.coverages, coverage - 1e-9))
@@ -43,7 +45,8 @@ class Interval:
                 f"This model was validated on too few rows for a coverage of {coverage}. "
                 f"The most it can promise is {np.floor(self.coverages[-1] * 1e4) / 1e4}."
             )
-        return self.quantiles[position] * expected_errors(self.spread, features, standardised)
+        sides = (self.lower_quantiles or self.quantiles)[position], self.quantiles[position]
+        return np.outer(expected_errors(self.spread, features, standardised), sides)
 
 
 def expected_errors(

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
@@ -15,6 +15,7 @@ from ..errors import UnfamiliarInputWarning, UserError
 from . import storage
 from .answers import Answer, Output, as_sentences
 from .blend import Blend, choose_classes
+from .decision import Decision
 from .encoding import Encoder, Schema, Target
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
@@ -46,6 +47,8 @@ class Model:
     blend: Blend
     interval: Interval | None = None
     reference: Reference | None = None  # Models of format 1 have none.
+    decision: Decision | None = None  # For two classes.
+    monotone: Mapping[str, str] = field(default_factory=dict)  # By column.
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -101,16 +104,47 @@ class Model:
         answer = self._answer_caller(rows, PredictOptions(interval=coverage))
         return np.column_stack([answer["lower"], answer["upper"]])
 
-    def answer(self, rows: Any, options: PredictOptions = PREDICTION_ONLY) -> Answer:
-        """The one path from rows to results, which every interface takes."""
-        features = self.inputs(rows)
-        screened = self._check(features)
-        outputs = self._outputs(features, screened)
+    def predict_quantiles(self, rows: Any) -> np.ndarray:
+        """Give each row's quantiles, for a model that was trained with `quantiles`.
+
+        Parameters
+        ----------
+        rows : data frame, record or list of records
+
+        Returns
+        -------
+        ndarray of shape (rows, quantiles)
+            In the order of `target.quantiles`. They never cross.
+        """
+        return self._answer_caller(rows, PredictOptions(quantiles=True))["quantiles"]
+
+    def in_full(self, options: PredictOptions) -> PredictOptions:
+        """With the probabilities or quantiles that this model has, unless they are declined."""
+        if self.target.classes and options.probabilities is None:
+            return replace(options, probabilities=True)
+        if self.target.quantiles and options.quantiles is None:
+            return replace(options, quantiles=True)
+        return options
+
+    def as_answer(self, outputs: np.ndarray, options: PredictOptions) -> list[Output]:
+        """The prediction that these outputs give, and the outputs too if they are asked for."""
         results = [Output("predictions", "prediction", self._decide(outputs))]
         if options.probabilities:
             self._require("classification", "probabilities")
             classes = self.target.classes
             results.append(Output("probabilities", "probability", outputs, classes, "classes"))
+        if options.quantiles:
+            if not (levels := self.target.quantiles):
+                raise UserError("This model has no quantiles. Train it with the option quantiles.")
+            results.append(Output("quantiles", "quantile", outputs, levels, "levels"))
+        return results
+
+    def answer(self, rows: Any, options: PredictOptions = PREDICTION_ONLY) -> Answer:
+        """The one path from rows to results, which every interface takes."""
+        features = self.inputs(rows)
+        screened = self._check(features)
+        outputs = self._outputs(features, screened)
+        results = self.as_answer(outputs, options)
         if options.interval is not None:
             lower, upper = self._bounds(features, screened, outputs, options.interval).T
             results += [Output("lower", "lower", lower), Output("upper", "upper", upper)]
@@ -125,7 +159,7 @@ class Model:
         return self.encoder.encode([rows] if isinstance(rows, Mapping) else rows)
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
-        """Probabilities, or values in the target's units as one column, for rows' `inputs`."""
+        """Probabilities, or values or quantiles in the target's units, for rows' `inputs`."""
         features = inputs[:, : len(self.schema.input_columns)]  # It may have dropped its terms.
         return self._outputs(features, self._check(features))
 
@@ -173,9 +207,16 @@ class Model:
     @cached_property
     def _screen(self) -> Screen:
         assert self.reference is not None
-        return Screen(self.schema, self.reference)
+        return Screen(self.schema, self.reference, self.target.exposure)
 
     def _check(self, features: np.ndarray) -> Screened | None:
+        if (exposure := self.target.exposure) is not None:
+            is_bad = ~(self.schema.numbers(features, exposure) >= 0)
+            if is_bad.any():
+                raise UserError(
+                    f"Row {is_bad.argmax() + 1}, column {self.schema.feature_columns[exposure]!r}: "
+                    "an exposure must be a number from 0 up."
+                )
         return self._screen.check(features) if self.reference else None
 
     def _outputs(self, features: np.ndarray, screened: Screened | None) -> np.ndarray:
@@ -201,7 +242,7 @@ class Model:
 
     def _blended(self, features: np.ndarray) -> np.ndarray:
         if len(features) == 0:
-            return np.empty((0, len(self.target.classes) or 1))
+            return np.empty((0, self.target.width))
         if len(features) <= CHUNK_ROWS:
             return self._blended_on_one_thread(features)
         cores = available_cores()
@@ -211,11 +252,16 @@ class Model:
 
     def _blended_on_one_thread(self, features: np.ndarray) -> np.ndarray:
         outputs = self.blend.apply(predict_each(self.members, features))
-        return outputs if self.target.classes else self.target.restore(outputs)
+        if self.target.classes:
+            return outputs
+        values = self.target.restore(outputs)
+        if self.target.exposure is not None:
+            values *= self.schema.numbers(features, self.target.exposure)[:, None]
+        return values
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
         if not self.target.classes:
-            return outputs[:, 0]
+            return self.target.central(outputs)[:, 0]
         return self.classes_[choose_classes(outputs, self.blend.threshold, self.target.positive)]
 
     def _bounds(
@@ -224,19 +270,21 @@ class Model:
         self._require("regression", "intervals")
         if self.interval is None:
             raise UserError("This model was saved without intervals.")
-        centres = self.target.standardise(outputs)
+        centres = self.target.standardise(self.target.central(outputs))
         familiar = self.schema.split(screened.features if screened else features)[0]
-        half_widths = self.interval.half_widths(familiar, centres, coverage)
+        distances = self.interval.distances(familiar, centres, coverage)
         if screened:
             # A doubtful cell could have held any typical value, which adds to the usual error.
             rows, by_stand_in = self._with_stand_ins(screened.features, screened.doubtful)
-            deviations = self.target.standardise(by_stand_in) - centres[rows]
+            deviations = self.target.standardise(self.target.central(by_stand_in)) - centres[rows]
             spread = np.sqrt((deviations[:, :, 0] ** 2).sum(axis=0) / (STAND_INS - 1))
             added = NormalDist().inv_cdf((1 + coverage) / 2) * spread
-            half_widths[rows] = np.hypot(half_widths[rows], added)
+            distances[rows] = np.hypot(distances[rows], added[:, None])
         if self.interval.drift:
-            half_widths *= self.interval.drift.widening(features)
-        return self.target.restore(centres + np.outer(half_widths, (-1, 1)))
+            distances *= self.interval.drift.widening(features)[:, None]
+        # A bound may be zero, though a mean may not.
+        target = replace(self.target, form="") if self.target.form == "positive" else self.target
+        return target.restore(centres + distances * (-1, 1))
 
     def _require(self, task: str, wanted: str) -> None:
         if self.target.task != task:

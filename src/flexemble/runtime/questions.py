@@ -47,6 +47,9 @@ class PredictOptions:
         "a coverage, such as 0.9",
         "Add `lower` and `upper` bounds that hold this share of true values, such as 0.9.",
     )
+    quantiles: bool | None = _option(
+        bool, "regression", "true or false", "Whether to give each quantile that was trained."
+    )
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], is_text: bool = False) -> "PredictOptions":

@@ -89,7 +89,7 @@ class Screened:
 class Screen:
     """Compares encoded rows with a reference."""
 
-    def __init__(self, schema: Schema, reference: Reference) -> None:
+    def __init__(self, schema: Schema, reference: Reference, exposure: int | None = None) -> None:
         self._columns = np.array(schema.input_columns, object)
         term_slots = len(schema.input_columns) - len(schema.feature_columns)
 
@@ -104,6 +104,9 @@ class Screen:
         self._missing_is_unknown = per_input(reference.missing_rows, 0) < LEAST_LEARNT_ROWS
         self._rare_is_unknown = per_input(reference.rare_level_rows, 0) < LEAST_LEARNT_ROWS
         self._typical = per_input(reference.typical, [0] * STAND_INS).T
+        if exposure is not None:  # Predictions are in proportion to it, however large it is.
+            self._low[exposure] = -np.inf
+            self._high[exposure] = np.inf
 
     def check(self, features: np.ndarray) -> Screened | None:
         """None if all is familiar, which takes only a few microseconds to find."""

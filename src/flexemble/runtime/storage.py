@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
 from .blend import Blend
+from .decision import Decision
 from .encoding import Schema, Target
 from .interval import Drift, Interval
 from .member import Member, checksum
@@ -46,6 +47,10 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
         "interval": None,
         "reference": model.reference and vars(model.reference),
     }
+    if model.decision:
+        document["decision"] = asdict(model.decision)
+    if model.monotone:
+        document["monotone"] = model.monotone
     if interval := model.interval:
         document["interval"] = {
             **vars(interval),
@@ -92,6 +97,8 @@ def read(folder: Path, manifest: str) -> dict[str, Any]:
             "members": [_read_member(folder, names, version) for names in document["members"]],
             "blend": Blend(**_tuples(document["blend"])),
             "interval": interval,
+            "decision": document.get("decision") and Decision(**document["decision"]),
+            "monotone": document.get("monotone", {}),
             "reference": document["reference"] and Reference(**_tuples(document["reference"])),
         }
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -11,7 +11,9 @@ from ..learners.export import NO_LIMIT, Footprint, export, measure
 from ..learners.family import Family
 from ..learners.fit import Fit, Params, Resources, geometric_checkpoints
 from ..learners.onnx.trees import Tree
+from ..problem.amounts import Deviance
 from ..problem.problem import Problem
+from ..problem.rows import Rows
 from ..runtime.member import Predictor
 from .clock import Deadline, Stopwatch
 from .scoring import cross_validate
@@ -20,6 +22,7 @@ from .trial import Grant, Proposal, Scores
 # A booster that is left rough would belie its score, so refining may go this far over its time.
 REFINING_OVERTIME = 1.5
 MOST_READABLE_SPLITS = 60
+MOST_TOTALLED_ROWS = 200_000
 
 
 class TrialResult(NamedTuple):
@@ -36,6 +39,7 @@ class Final:
     footprint: Footprint
     schedule: dict[str, np.ndarray] | None
     trees: list[Tree]  # Of a booster that is small enough to read.
+    total_share: float  # Under a deviance, its predictions' total over the training rows' own.
 
 
 def run_trial(
@@ -83,7 +87,22 @@ def fit_finally(
     schedule = fit.schedule(grown)
     is_readable = schedule is not None and schedule["splits"].sum() <= MOST_READABLE_SPLITS
     trees = fit.trees() if is_readable else []
-    return Final(member, measure(member, problem.rows), schedule, trees)
+    return Final(
+        member, measure(member, problem.rows), schedule, trees, _total_share(member, problem.rows)
+    )
+
+
+def _total_share(member: Predictor, rows: Rows) -> float:
+    """One where totals are not to match: in time order, the future's level is what counts."""
+    loss = rows.loss
+    if not isinstance(loss, Deviance) or rows.timeline:
+        return 1.0
+    rows = rows.sample(MOST_TOTALLED_ROWS)
+    weights = rows.weights
+    if rows.exposures is not None:
+        weights = weights * rows.exposures ** (loss.power - 1)
+    predicted = member.predict(rows.inputs)[:, 0].clip(0)
+    return float(weights @ predicted / (weights @ rows.y)) if rows.y.any() else 1.0
 
 
 def _threads(count: int) -> AbstractContextManager:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..learners.around_mean import find_distances
 from ..learners.family import Family
 from ..learners.fit import Fit, Params, Resources
 from ..learners.root import corrected, mean_correction
@@ -44,6 +45,9 @@ def cross_validate(
     if scores.outputs is None:
         return scores
     outputs = scores.outputs
+    if problem.rows.loss.quantiles and family.learns_mean(params, problem.rows):
+        distances, outputs = find_distances(problem.scored, outputs)
+        scores = replace(scores, distances=distances)
     if power != 1 and problem.rows.loss.predicts_mean:
         factor = mean_correction(problem.scored, outputs, power)
         outputs = corrected(outputs, factor, problem.rows.target)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..learners.families.xgboost import XGBoost
 from ..learners.fit import Resources
-from ..problem.metrics import METRICS, Metric
+from ..problem.metrics import Metric, metric_of_loss
+from ..problem.objective import table_rows
 from ..problem.rows import Rows
-from ..problem.validation import table_rows
 from ..tables import TrainingTable
 from ..tables.time_order import with_time
 from .workers import STARTING_TIMEOUT, Workers
@@ -61,7 +61,7 @@ def _flattery(_: object, rows: Rows, is_latest: np.ndarray, is_judged: np.ndarra
     def losses(training: np.ndarray) -> np.ndarray:
         fit = XGBoost().start(_BOOSTER, rows.take(training), Resources())
         fit.grow(fit.checkpoints[-1])
-        metric = METRICS[rows.loss.metric_name]
+        metric = metric_of_loss(rows.loss)
         return metric.losses(judged.y, fit.predict(judged), blocks * judged.weights)
 
     shuffled = losses(mixed)

@@ -38,6 +38,7 @@ class Scores:
     useful_share: float = 1.0  # Of the time spent, what growing to `rounds` took.
     unfinished: bool = False  # It was still gaining when its time ran out.
     mean_correction: float | None = None  # For a member that learns a root; `outputs` have had it.
+    distances: list[float] | None = None  # Likewise, for quantiles that are set around a mean.
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Trial:
         params = dict(self.params)
         if self.scores.mean_correction is not None:
             params["mean_correction"] = self.scores.mean_correction
+        if self.scores.distances is not None:
+            params["distances"] = self.scores.distances
         if "final_passes" in params:
             params["passes"] = params["final_passes"]
         return params

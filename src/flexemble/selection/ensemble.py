@@ -26,7 +26,7 @@ def regularised_ensemble(pool: Pool, draw: int) -> Blend:
     if scored.classes:
         temperature = best_temperature(scored.y, blend.apply(pool.outputs), pool.weightings[draw])
         blend = replace(blend, temperature=temperature)
-    return pool.with_threshold(draw, blend)
+    return pool.calibrated(draw, blend)
 
 
 def _survivors(pool: Pool, members: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ LEAST_SPREAD_ROWS = 100  # With fewer, where errors are large cannot be told fro
 MOST_SPREAD_ROWS = 10_000
 MOST_SPREAD_COLUMNS = 100
 CROSS_FIT_PARTS = 3
+LEAST_SIDE_SHARE = 0.1  # Of the other side's distance, so that each bound has some.
 _SPREAD_BOOSTER = {
     "trees": 14,
     "max_depth": 3,
@@ -44,7 +45,8 @@ class Spread:
 
 def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
     scored = problem.scored
-    errors = np.abs(scored.y - outputs[:, 0])
+    outputs = _as_totals(problem, scored.target.central(outputs))
+    errors = np.abs(_as_totals(problem, scored.y[:, None]) - outputs)[:, 0]
     errors = np.minimum(errors, np.quantile(errors, 0.99))  # Or a few outliers would get the trees.
     inputs = spread_inputs(scored.features, outputs)
     if scored.timeline:  # How large errors were on some date says nothing of later ones.
@@ -78,17 +80,37 @@ def fit_spread(problem: Problem, outputs: np.ndarray) -> Spread:
     return Spread(fitted_on(rows), expected)
 
 
-def calibrate(problem: Problem, errors: np.ndarray, spread: Spread) -> Interval:
-    """Split conformal quantiles: the ⌈(n + 1) × coverage⌉-th smallest of n scaled errors."""
-    ratios = np.sort(np.abs(errors) / spread.expected)
-    quantiles = {}
+def calibrate(problem: Problem, held_out: np.ndarray, spread: Spread) -> Interval:
+    """Split conformal quantiles: the ⌈(n + 1) × coverage⌉-th smallest of n scaled errors.
+
+    Errors below and above are each scaled by their own tail, so that both sides miss as often.
+    """
+    scored = problem.scored
+    centres = scored.target.central(problem.standardised(held_out))
+    errors = _as_totals(problem, scored.y[:, None] - centres)[:, 0] / spread.expected
+    shape = errors
+    if scored.timeline:  # A period's bias says nothing of the next one's.
+        shape = np.concatenate([errors[f] - np.median(errors[f]) for f in problem.fold_slices])
+    distances = {}
     for coverage in COVERAGES:
-        rank = int(np.ceil((len(ratios) + 1) * coverage - 1e-9))
-        if rank <= len(ratios):
-            quantiles[float(coverage)] = float(f"{ratios[rank - 1]:.5g}")
-    return Interval(
-        spread.member, tuple(quantiles), tuple(quantiles.values()), _drift(problem.rows)
-    )
+        rank = int(np.ceil((len(errors) + 1) * coverage - 1e-9))
+        if rank > len(errors):
+            continue
+        sides = np.ones(2)
+        if len(errors) >= LEAST_SPREAD_ROWS:
+            tails = np.quantile(shape, [(1 - coverage) / 2, (1 + coverage) / 2]) * (-1, 1)
+            sides = tails.clip(LEAST_SIDE_SHARE * tails.max()) if tails.max() > 0 else sides
+        scaled = np.maximum(-errors / sides[0], errors / sides[1])
+        distances[float(coverage)] = sides * np.partition(scaled, rank - 1)[rank - 1]
+    widening = np.maximum.accumulate(np.reshape(list(distances.values()), (-1, 2)))
+    lower, upper = (tuple(float(f"{each:.4g}") for each in side) for side in widening.T)
+    return Interval(spread.member, tuple(distances), upper, _drift(problem.rows), lower)
+
+
+def _as_totals(problem: Problem, standardised: np.ndarray) -> np.ndarray:
+    """Bounds are on a row's own target, and not on its rate."""
+    exposures = problem.scored.exposures
+    return standardised if exposures is None else standardised * exposures[:, None]
 
 
 def _drift(rows: Rows) -> Drift | None:

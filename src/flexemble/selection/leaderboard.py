@@ -132,15 +132,14 @@ class Leaderboard:
         problem = self._problem
         target = problem.rows.target
         estimate = choice.estimate
-        held_out = estimate.held_out
-        interval = None
-        if not target.classes:
-            held_out = target.restore(held_out)
-            errors = problem.scored.y - target.standardise(held_out[:, 0])
-            interval = calibrate(problem, errors, spread)
+        held_out = problem.in_units(estimate.held_out)
+        interval = None if target.classes else calibrate(problem, held_out, spread)
         blend = replace(choice.blend, weights=choice.weights)
         members = [final.member for final in finals]
         model = replace(with_members(self._empty, members), blend=blend, interval=interval)
+        if target.form == "positive":  # So that predictions add up to the training rows' total.
+            share = np.dot(blend.weights, [final.total_share for final in finals]) + blend.intercept
+            model = replace(model, target=replace(target, scale=target.scale / float(share)))
         footprint = self._footprint(model, finals)
         outputs = choice.outputs
         return Candidate(

@@ -1,6 +1,6 @@
 """Size and latency: what a whole model costs, and what a limit leaves for its members."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..learners.export import Footprint, median_ms
@@ -12,7 +12,7 @@ from ..runtime.reference import Reference
 from ..tables import TrainingTable
 
 SPREAD_BYTES = 6_000  # At most, for the model that makes intervals wider where errors are larger.
-BLEND_BYTES = 800  # The manifest's entries for the members, their weights and the intervals.
+BLEND_BYTES = 1100  # The manifest's entries for the members, their weights and the intervals.
 BLENDING_MS = 0.02
 FEATURE_MS = 0.001  # To encode one.
 # Members run slower together than alone, as they push each other out of the processor's cache.
@@ -20,11 +20,10 @@ LATENCY_MARGIN = 1.4
 TIMED_ROWS = 51
 
 
-def empty_model(table: TrainingTable) -> Model:
+def empty_model(table: TrainingTable, target: Target, monotone: Mapping[str, str]) -> Model:
     """What all candidates share: a model with no members yet."""
-    return Model(
-        table.schema, table.target, [], Blend(()), None, Reference.of(table.schema, table.features)
-    )
+    reference = Reference.of(table.schema, table.features)
+    return Model(table.schema, target, [], Blend(()), reference=reference, monotone=monotone)
 
 
 def with_members(empty: Model, members: Sequence[Predictor]) -> Model:

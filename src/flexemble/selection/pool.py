@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..learners.export import NO_LIMIT, Footprint
+from ..problem.losses import weighted_quantiles
 from ..problem.problem import Problem
 from ..runtime.blend import Blend
 from ..search.strategies import OVER_THE_LIMIT
@@ -80,10 +81,19 @@ class Pool:
         return tuple(np.bincount(members, weights, len(self.trials)).tolist())
 
     def blend(self, draw: int, members: Members, weights: np.ndarray) -> Blend:
-        return self.with_threshold(draw, Blend(self.spread(members, weights)))
+        return self.calibrated(draw, Blend(self.spread(members, weights)))
 
-    def with_threshold(self, draw: int, blend: Blend) -> Blend:
+    def calibrated(self, draw: int, blend: Blend) -> Blend:
+        """With its quantiles moved to their levels, or with the threshold that suits the metric."""
         metric = self.problem.metric
+        if levels := self.problem.rows.loss.quantiles:
+            outputs = replace(blend, shifts=(0,) * len(levels)).apply(self.outputs)
+            errors = self.problem.scored.y[:, None] - outputs
+            shifts = [
+                weighted_quantiles(own, self.weightings[draw], (level,)).item()
+                for own, level in zip(errors.T, levels, strict=True)
+            ]
+            return replace(blend, shifts=tuple(shifts))
         if not metric.has_threshold:
             return blend
         outputs = blend.apply(self.outputs)

@@ -11,6 +11,7 @@ from ..problem.metrics import Metric
 from ..problem.problem import Problem
 from ..runtime.model import Model
 from ..search.trial import Trial
+from .thresholds import ThresholdCurve
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Candidate:
     # Shaped like `model.outputs`, a row for each of `Outcome.scored_rows`, each from one fold's
     # members, chosen and weighted without that row.
     held_out: np.ndarray
+    curve: ThresholdCurve | None = None  # For two classes.
+    unmet_rule: str | None = None  # Why the decision rule that was asked for cannot be met.
 
     @property
     def splits(self) -> int | None:

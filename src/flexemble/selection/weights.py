@@ -33,9 +33,11 @@ class WeightSolver:
     """Finds weights for members' out-of-fold outputs, by iteratively reweighted least squares."""
 
     def __init__(self, y: np.ndarray, outputs: Sequence[np.ndarray], loss: Loss) -> None:
-        self._y = y
         self._loss = loss
-        self.columns = np.column_stack([loss.blended_values(y, output) for output in outputs])
+        values = [loss.blended_values(y, output).ravel() for output in outputs]
+        self.columns = np.column_stack(values)
+        self._repeats = len(self.columns) // len(y)  # A row comes once for each of its quantiles.
+        self._y = y.repeat(self._repeats)
 
     def solve(
         self,
@@ -68,6 +70,7 @@ class WeightSolver:
         self, members: np.ndarray, row_weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The targets, columns and weights of the rows that have any weight."""
+        row_weights = row_weights.repeat(self._repeats)
         used = np.flatnonzero(row_weights)
         columns = self.columns[np.ix_(used, members)]
         return self._y[used], columns, row_weights[used] / row_weights.sum()

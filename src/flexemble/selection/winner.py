@@ -78,9 +78,11 @@ def _own_unless_beaten(
 
 
 def _resampled_losses(candidate: Candidate, problem: Problem, weightings: np.ndarray) -> np.ndarray:
-    target = problem.rows.target
-    y = problem.scored.y if target.classes else target.restore(problem.scored.y)
-    return problem.metric.losses(y, candidate.held_out, weightings, candidate.model.blend.threshold)
+    """In the units of the scores."""
+    outputs = problem.standardised(candidate.held_out)
+    threshold = candidate.model.blend.threshold
+    losses = problem.metric.losses(problem.scored.y, outputs, weightings, threshold)
+    return np.array([problem.score(loss) for loss in losses])
 
 
 def _nothing_fits(candidates: Sequence[Candidate], limit: Footprint) -> UserError:

@@ -31,7 +31,7 @@ def predict_file(
     if output and _same_file(Path(data).expanduser(), Path(output).expanduser()):
         raise UserError(f"The predictions would replace {data} itself. Choose another --output.")
 
-    options = PredictOptions(probabilities=bool(model.target.classes), interval=coverage)
+    options = model.in_full(PredictOptions(interval=coverage))
     # A made-up row shows a wrong option before the file is read.
     example = {column.name: column.example for column in model.schema.columns}
     header = model.answer(example, options).as_columns()

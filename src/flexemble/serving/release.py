@@ -1,7 +1,7 @@
 """One version of a model, warmed up and ready to answer."""
 
 import time
-from dataclasses import replace
+from dataclasses import asdict
 from typing import Any
 
 from ..runtime.model import Model
@@ -39,9 +39,7 @@ class Release:
             answer = self.model.answer(question.rows, options)
             results: dict[str, Any] = {"predictions": answer.as_records()}
         else:
-            if options.probabilities is None and self.model.target.classes:
-                options = replace(options, probabilities=True)
-            answer = self.model.answer(question.rows, options)
+            answer = self.model.answer(question.rows, self.model.in_full(options))
             results = answer.as_fields()
         results["model"] = self.name
         results["version"] = self.version
@@ -52,12 +50,17 @@ class Release:
     def describe(self) -> dict[str, Any]:
         target = self.model.target
         columns = self.model.schema.columns
+        exposure = target.exposure
         return {
             "model": self.name,
             "version": self.version,
             "task": target.task,
             "target": target.name,
             "classes": target.classes,
+            "decision": self.model.decision and asdict(self.model.decision),
+            "quantiles": target.quantiles,
+            "exposure": None if exposure is None else self.model.schema.feature_columns[exposure],
+            "monotone": self.model.monotone,
             "columns": [{"name": column.name, "kind": column.kind} for column in columns],
             "members": len(self.model.members),
             "max_coverage": self.max_coverage,
@@ -67,7 +70,7 @@ class Release:
     @property
     def fullest_options(self) -> PredictOptions:
         """Those that make the model give all that it can."""
-        return PredictOptions(bool(self.model.target.classes), self.max_coverage)
+        return self.model.in_full(PredictOptions(interval=self.max_coverage))
 
     def _time(self, rows: int) -> float:
         question = Question([self.example] * rows, self.fullest_options)

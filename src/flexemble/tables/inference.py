@@ -51,7 +51,12 @@ def infer_schema(frame: Any, keep_all: bool = False) -> Schema:
     return infer(sheet, sheet.interpret(sheet.frame.columns), keep_all).schema
 
 
-def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = False) -> Inference:
+def infer(
+    sheet: Sheet,
+    readings: dict[str, Reading | None],
+    keep_all: bool = False,
+    exposure: str | None = None,
+) -> Inference:
     columns, typed, left_out, notes = [], {}, {}, []
     chosen = sheet.kinds
     for name, reading in readings.items():
@@ -60,9 +65,10 @@ def infer(sheet: Sheet, readings: dict[str, Reading | None], keep_all: bool = Fa
                 raise UserError(f"Column {name!r} holds lists or objects. Give one value a cell.")
             left_out[name] = "lists or objects"
             continue
-        if name not in chosen and not keep_all and _holds_keys(reading):
+        is_kept = keep_all or name == exposure
+        if name not in chosen and not is_kept and _holds_keys(reading):
             reading = _as_keys(sheet, reading)
-        if not keep_all and (reason := _why_useless(reading, name in chosen)):
+        if not is_kept and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
         column = _fit(reading)

@@ -43,7 +43,8 @@ def load_training_table(
         sheet.study(name), task, is_path(source), sheet.typed, {*options.keep_label}, preferred_task
     )
     sheet.notes += notes
-    values, weights = _keep_usable_rows(sheet, name, values, task, weight, time)
+    exposure = options.exposure and sheet.find(options.exposure)
+    values, weights = _keep_usable_rows(sheet, name, values, task, weight, time, exposure)
     if len(values) < MIN_ROWS:
         raise UserError(f"Only {len(values)} rows can be used; training needs at least {MIN_ROWS}.")
     target, y = describe_target(values, name, task, options.positive)
@@ -52,7 +53,13 @@ def load_training_table(
 
     unused = {name, group, weight, *_dropped(sheet, options)}
     readings = sheet.interpret(n for n in dict.fromkeys(sheet.frame.columns) if n not in unused)
-    inference = infer(sheet, readings)
+    if exposure and exposure not in readings:
+        raise UserError(
+            f"{exposure!r} cannot be the exposure, as it is dropped or has another role."
+        )
+    inference = infer(sheet, readings, exposure=exposure)
+    if exposure:
+        target = validation.with_exposure(target, inference.schema, exposure)
     if not inference.schema.columns:
         raise UserError(" ".join(["No column is left to predict from.", *inference.notes]))
     features, terms = inference.schema.split(Encoder(inference.schema).encode(inference.typed))
@@ -94,13 +101,13 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     )
     locate([target.name, *names], sheet.frame.columns, "The test table")
     present = set(map(loose_name, sheet.frame.columns))
-    group, weight = (
+    group, weight, exposure = (
         sheet.find(n) if n and loose_name(n) in present else None
-        for n in (options.group, options.weight)
+        for n in (options.group, options.weight, options.exposure)
     )
     name, words = sheet.find(target.name), {c for c in target.classes if isinstance(c, str)}
     values = read_target(sheet.study(name), target.task, is_path(source), False, words)[0]
-    values, weights = _keep_usable_rows(sheet, name, values, target.task, weight, None)
+    values, weights = _keep_usable_rows(sheet, name, values, target.task, weight, None, exposure)
     if values.empty:
         raise UserError(f"The test table has no row with a value of {target.name!r}.")
     y = _class_indices(target, values) if target.classes else values.to_numpy(float)
@@ -151,7 +158,13 @@ def _dropped(sheet: Sheet, options: TableOptions) -> set[str]:
 
 
 def _keep_usable_rows(
-    sheet: Sheet, name: str, values: pd.Series, task: str, weight: str | None, time: str | None
+    sheet: Sheet,
+    name: str,
+    values: pd.Series,
+    task: str,
+    weight: str | None,
+    time: str | None,
+    exposure: str | None,
 ) -> tuple[pd.Series, np.ndarray | None]:
     """Narrow the sheet to rows with a target, a time and some weight; give targets and weights."""
 
@@ -169,6 +182,10 @@ def _keep_usable_rows(
     if time:
         times = times_of(time, time_reading(sheet, time)).values
         values = values[keep(~np.isnan(times), f"no time in {time!r}")]
+    if exposure and task == "regression":
+        exposures = validation.read_weights(sheet.study(exposure), "an exposure")
+        validation.refuse_unexposed(exposure, exposures, values)
+        values = values[keep(exposures > 0, "an exposure of 0")]
     if not weight:
         return values, None
     weights = validation.read_weights(sheet.study(weight))

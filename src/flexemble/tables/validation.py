@@ -1,11 +1,13 @@
-"""The columns that shape validation (weights and groups), and signs of a leak."""
+"""The columns that shape validation (weights, exposures and groups), and signs of a leak."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import UserError
 from ..runtime.encoding import Schema, Target
-from ..runtime.encoding.columns import Category
+from ..runtime.encoding.columns import Category, Number
 from ..runtime.encoding.frames import quoted, row_number
 from .hashing import hash_cells
 from .kinds import Cells, read_numbers
@@ -14,7 +16,7 @@ from .spelling import cast_numbers
 _LEAK_SAMPLE = 3000
 
 
-def read_weights(study: Cells) -> np.ndarray:
+def read_weights(study: Cells, role: str = "a weight") -> np.ndarray:
     study.series = cast_numbers(study.series, study.decimal or ".")
     reading = read_numbers(study, forced=True)
     assert reading is not None
@@ -22,10 +24,29 @@ def read_weights(study: Cells) -> np.ndarray:
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         row = int(np.argmax(bad))
         raise UserError(
-            f"Row {row_number(study.series, row) + 1}, column {study.name!r}: a weight must be "
+            f"Row {row_number(study.series, row) + 1}, column {study.name!r}: {role} must be "
             f"a number from 0 up, not {quoted(study.series.iloc[[row]].tolist())}."
         )
     return weights
+
+
+def refuse_unexposed(name: str, exposures: np.ndarray, values: pd.Series) -> None:
+    """A row with no exposure can only have a target of zero."""
+    if (bad := (exposures == 0) & (values.to_numpy(float) != 0)).any():
+        row = int(np.argmax(bad))
+        raise UserError(
+            f"Row {row_number(values, row) + 1}, column {name!r}: the exposure is 0, but the "
+            f"target is {values.iloc[row]:g}. There are {bad.sum():,} such row(s)."
+        )
+
+
+def with_exposure(target: Target, schema: Schema, name: str) -> Target:
+    feature = schema.feature_columns.index(name)
+    if target.classes or not isinstance(schema.column_of(feature), Number):
+        raise UserError(f"exposure needs numbers, both in {name!r} and in {target.name!r}.")
+    if len(schema.columns) == 1:
+        raise UserError("No column but the exposure is left to predict from.")
+    return replace(target, exposure=feature)
 
 
 def read_groups(study: Cells) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from ..selection.records import Outcome
 from ..selection.skill import Skill, skills_over_time
 from ..tables import TrainingTable
 from .known_rows import KnownRows, one_way
+from .resuming import python_objects
 from .workfolder import read_document, write_document
 
 LIMITS = ("max_trees", "max_splits", "max_depth", "max_size", "max_latency_ms")
@@ -36,12 +37,14 @@ class Terms:
     # Format 1 has neither of these.
     complete_trials: int | None = None
     skills: tuple[Skill, ...] = ()  # Of the winner's held-out predictions, the weakest first.
+    splitter: str | None = None  # The user's own, if one made the folds.
 
     @classmethod
     def of(cls, options: Options, table: TrainingTable, outcome: Outcome) -> "Terms":
         fold_rows = len(outcome.scored_rows) / max(len(outcome.best.fold_scores), 1)
         scored = outcome.scored_rows
         times = None if table.times is None else table.times[scored]
+        central = outcome.best.model.target.central(outcome.best.held_out)
         return cls(
             metric=outcome.metric.name,
             limits={name: getattr(options, name) for name in LIMITS},
@@ -50,7 +53,8 @@ class Terms:
             training_share=1 - fold_rows / len(table.y),
             search_digest=_search_digest(options, table, outcome),
             complete_trials=outcome.complete_trials,
-            skills=tuple(skills_over_time(table.y[scored], outcome.best.held_out, times)),
+            skills=tuple(skills_over_time(table.y[scored], central, times)),
+            splitter=python_objects(options).get("folds"),
         )
 
 
@@ -95,7 +99,14 @@ def _search_digest(options: Options, table: TrainingTable, outcome: Outcome) -> 
     """None where the machine had a say: the same options do less on a busy one."""
     timed = options.seconds is not None or options.max_latency_ms is not None
     lost_trials = any(trial.status == "failed" for trial in outcome.trials)
-    if timed or lost_trials or outcome.interrupted or options.resume or options.refit:
+    if (
+        timed
+        or lost_trials
+        or python_objects(options)
+        or outcome.interrupted
+        or options.resume
+        or options.refit
+    ):
         return None
     search = options.model_dump(mode="json", exclude={"seed", *TrackingOptions.model_fields})
     described = [version("flexemble"), table.fingerprint, search, repr(options.members)]

@@ -7,6 +7,7 @@ NAME = "flexemble.name"
 CANDIDATE = "flexemble.candidate"  # On a training run, its winner.
 WINNING_RULE = "flexemble.winning_rule"
 METRIC = "flexemble.metric"
+HIGHER_IS_BETTER = "flexemble.higher_is_better"
 DATA = "flexemble.data"
 SCORE = "flexemble.score"
 LATENCY_MS = "flexemble.latency_ms"
@@ -27,6 +28,7 @@ LATEST_CHAMPION = "flexemble.latest_champion"
 
 # Artifacts of a training run.
 CANDIDATES = "candidates"
+CURVES = "threshold_curves.json"  # Among the candidates.
 EVIDENCE = "evidence"
 REPORT = "report.html"
 

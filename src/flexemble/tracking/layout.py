@@ -17,7 +17,7 @@ from ..options import Options
 from ..selection.records import Candidate, Outcome, TrialRecord
 from ..tables import TrainingTable
 from . import keys
-from .resuming import storable
+from .resuming import python_objects, storable
 from .workfolder import WorkFolder, write_document
 
 _TREES_AS_PARAMS = 10
@@ -54,6 +54,7 @@ class RunBatch:
 def opening_batch(options: Options, table: TrainingTable) -> RunBatch:
     """Enough to repeat the run."""
     given = {"method": options.method, "seed": options.seed, **storable(options)}
+    given |= python_objects(options)
     given |= {"task": table.target.task, "rows": len(table.y)}
     if options.seconds:
         given["time_budget"] = options.seconds
@@ -78,6 +79,8 @@ def save_candidates(folder: Path, outcome: Outcome) -> None:
     outcome.best.model.save(folder)
     for candidate in outcome.candidates:
         candidate.model.save(folder, manifest=f"{candidate.name}.json")
+    if curves := {each.name: asdict(each.curve) for each in outcome.candidates if each.curve}:
+        write_document(folder / keys.CURVES, {"curves": curves})
 
 
 def save_options(folder: Path, options: Options) -> None:
@@ -109,6 +112,7 @@ def save_results(
         keys.CANDIDATE: outcome.best.name,
         keys.INTERRUPTED: str(outcome.interrupted).lower(),
         keys.WINNING_RULE: outcome.winning_rule,
+        keys.HIGHER_IS_BETTER: str(outcome.metric.higher_is_better).lower(),
         "flexemble.validation": outcome.validation,
     }
     parent.measure("baseline_score", [(0, outcome.baseline_score)])

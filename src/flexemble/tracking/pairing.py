@@ -57,6 +57,7 @@ class Challenger:
     digests: np.ndarray  # Of the table's features.
     scored_rows: np.ndarray
     held_out: np.ndarray  # Predictions for the scored rows, each made without that row.
+    metric: Metric | None = None  # Where it is the user's own function, which no name can find.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import UserError
-from ..problem.metrics import find_metric
+from ..problem.metrics import find_metric, metric_named, training_loss_name
 from ..runtime.encoding.frames import quoted
 from ..runtime.model import Model
 from ..search.budget import FEWEST_SOUND_TRIALS
@@ -32,7 +32,8 @@ class Verdict:
 def judge(champion: Champion, challenger: Challenger, test: TrainingTable | None) -> Verdict:
     """Whether the challenger should replace the champion."""
     old, new = champion.terms, challenger.terms
-    if surprise := _changed_interface(champion.model, challenger.model) or _changed_limit(old, new):
+    surprise = _changed_interface(champion.model, challenger.model) or _changed_limit(old, new)
+    if surprise := surprise or _changed_purpose(champion, challenger):
         return Verdict(False, surprise)
     if new.search_digest and new.search_digest == old.search_digest:
         return Verdict(
@@ -95,7 +96,8 @@ def _are_comparable(champion: Champion, challenger: Challenger) -> bool:
     old, new = champion.terms, challenger.terms
     # Where a table's time is undecided, shuffling was tried and found not to flatter.
     heeds_time = new.latest_time is not None or challenger.table.undecided_time is not None
-    return old.group == new.group and (old.latest_time is None or heeds_time)
+    is_split_alike = old.group == new.group and old.splitter == new.splitter
+    return is_split_alike and (old.latest_time is None or heeds_time)
 
 
 def _fresh_data(champion: Champion, challenger: Challenger, pairs: PairedPredictions) -> str | None:
@@ -133,7 +135,7 @@ def _weigh(
 ) -> Verdict:
     """With `fresh` data it must only not be worse by more than `allowance`. Without, be better."""
     target, metric = challenger.model.target, challenger.terms.metric
-    result = pairs.compare(find_metric(metric, target))
+    result = pairs.compare(challenger.metric or find_metric(metric, target))
     facts = (
         f"On the same {len(pairs.rows):,} {kind}, its {metric} is {result.challenger_score:.5g} "
         f"and the champion's {result.champion_score:.5g}"
@@ -147,7 +149,7 @@ def _weigh(
             return Verdict(False, f"{facts}, a gain too small to be worth a change.")
         cause = "its larger training folds" if result.looks_better and result.gain < 0 else "chance"
         return Verdict(False, f"{facts}, a difference that {cause} could explain.")
-    if (former := champion.terms.metric) != metric:
+    if (former := champion.terms.metric) != metric and metric_named(former):
         by_former = pairs.compare(find_metric(former, target))
         if by_former.gain < -by_former.doubt - allowance:
             return Verdict(False, f"{facts}, but it is worse in {former}, the champion's metric.")
@@ -183,6 +185,27 @@ def _changed_interface(old: Model, new: Model) -> str | None:
     return None
 
 
+def _changed_purpose(champion: Champion, challenger: Challenger) -> str | None:
+    """Two models that answer different questions cannot be ranked by one score."""
+
+    def purpose(model: Model, terms: Terms) -> dict[str, object]:
+        exposure = model.target.exposure
+        return {
+            "loss": training_loss_name(terms.metric),
+            "list of quantiles": list(model.target.quantiles),
+            "exposure": exposure is not None and model.schema.feature_columns[exposure],
+            "set of constraints": dict(model.monotone),
+            "decision rule": model.decision and model.decision.rule,
+        }
+
+    was = purpose(champion.model, champion.terms)
+    for what, now in purpose(challenger.model, challenger.terms).items():
+        own, theirs = now or "the default", was[what] or "the default"
+        if own != theirs:
+            return f"Its {what} is {own}, and the champion's {theirs}."
+    return None
+
+
 def _changed_limit(old: Terms, new: Terms) -> str | None:
     for name in LIMITS:
         was, now = old.limits.get(name), new.limits.get(name)
@@ -194,4 +217,5 @@ def _changed_limit(old: Terms, new: Terms) -> str | None:
 def _validation(terms: Terms) -> str:
     ways = [f"by the groups in {terms.group!r}"] if terms.group else []
     ways += ["in time order"] if terms.latest_time is not None else []
+    ways += [f"by {terms.splitter}"] if terms.splitter else []
     return " and ".join(ways) or "on shuffled rows"

@@ -1,13 +1,17 @@
 """From a work folder to MLflow, and from a logged candidate to the registry."""
 
+from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from ..errors import UserError
 from ..options import TrackingOptions
+from ..problem.metrics import metric_named
 from ..runtime.model import Model
+from ..selection.thresholds import ThresholdCurve, with_decision
 from . import artifacts, keys
 from .evidence import rewrite_format_1
 from .labels import load_labels
@@ -43,10 +47,14 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
         sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
         parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
     rule = parent.tags.get(keys.WINNING_RULE, "")  # Results of format 1 have none.
+    known = metric_named(parent.tags[keys.METRIC])
+    higher_is_better = (
+        known.higher_is_better if known else parent.tags[keys.HIGHER_IS_BETTER] == "true"
+    )
     parent.tags["mlflow.note.content"] = (
         f"**{parent.tags[keys.CANDIDATE]}** won. {rule} "
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
-        f"[compare the candidates]({comparison_link(run, parent.tags[keys.METRIC], site='')})."
+        f"[compare the candidates]({comparison_link(run, higher_is_better, site='')})."
     )
     log_batch(client, run, parent)
     if keys.ERROR in run.data.tags:
@@ -54,8 +62,13 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     return client.get_run(child.info.run_id)
 
 
-def register_run(run_id: str, name: str | None = None, promote: bool = True) -> Registration:
-    """Register a candidate's run, or a training run's winner, even if only the disk has it."""
+def register_run(
+    run_id: str, name: str | None = None, promote: bool = True, rule: dict[str, Any] | None = None
+) -> Registration:
+    """Register a candidate's run, or a training run's winner, even if only the disk has it.
+
+    A decision `rule` gives it another threshold.
+    """
     name = TrackingOptions.parse(name=name).name
     with connect() as client:
         run = find_run(client, run_id)
@@ -70,10 +83,18 @@ def register_run(run_id: str, name: str | None = None, promote: bool = True) -> 
         parent = client.get_run(child.data.tags[keys.PARENT])
         with TemporaryDirectory() as folder:
             saved = artifacts.download(client, parent.info.run_id, keys.CANDIDATES, folder)
-            model = Model.load(saved, f"{child.data.tags[keys.CANDIDATE]}.json")
+            candidate = child.data.tags[keys.CANDIDATE]
+            model = Model.load(saved, f"{candidate}.json")
+            if rule:
+                model = with_decision(model, _curve(saved, candidate), rule)
             labels = load_labels(saved)
         judge = _without_table if promote else None
         return register(client, name or parent.data.tags[keys.NAME], model, labels, child, judge)
+
+
+def _curve(candidates: Path, name: str) -> ThresholdCurve | None:
+    path = candidates / keys.CURVES
+    return ThresholdCurve(**read_document(path)["curves"][name]) if path.is_file() else None
 
 
 def _without_table(champion: Champion) -> Verdict:

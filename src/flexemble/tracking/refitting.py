@@ -9,8 +9,9 @@ import yaml
 
 from ..errors import UserError
 from ..learners.family import Configuration
-from ..options import Options, SearchOptions, TrackingOptions
+from ..options import DecisionOptions, Options, SearchOptions, TrackingOptions
 from ..options.config import override
+from ..problem.metrics import training_loss_name
 from ..runtime.blend import Blend
 from ..search.journal import stored_configuration
 from . import artifacts, keys
@@ -22,7 +23,7 @@ from .store import connect
 
 # Of the search's options, these leave the members as they are.
 _FREE = {"time_budget", "trials", "trial_timeout", "seed", "folds", "metric", "members"}
-_FREE |= {"jobs", "scheduler", "device"}
+_FREE |= {"jobs", "scheduler", "device", *DecisionOptions.model_fields}
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Origin:
                     f"{self.reference} had {name}={getattr(before, name)!r}, and a refit cannot "
                     "change that. Leave the option out, or train without refit."
                 )
+        if training_loss_name(options.metric) != training_loss_name(before.metric):
+            raise UserError(
+                f"{self.reference} was trained for {before.metric or 'the default metric'}, and a "
+                "refit cannot change its loss. Leave metric out, or train without refit."
+            )
         return options
 
 
@@ -71,10 +77,14 @@ def find_origin(reference: str) -> Origin:
     members = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     of_that_run = {*TrackingOptions.model_fields, "register", "jobs", "scheduler", "folds"}
     keywords = {key: stored[key] for key in stored.keys() - (of_that_run - {"experiment"})}
+    model = load(f"models:/{pinned}")
+    # `register` may have given this version another rule than its run had.
+    keywords = {key: keywords[key] for key in keywords.keys() - DecisionOptions.model_fields.keys()}
+    rule = model.decision.rule if model.decision else {}
     return Origin(
         reference=pinned,
-        keywords={**keywords, "name": resolved.name},
+        keywords={**keywords, **rule, "name": resolved.name},
         candidate=candidate,
         members=tuple(stored_configuration(m["family"], json.loads(m["params"])) for m in members),
-        blend=load(f"models:/{pinned}").blend,
+        blend=model.blend,
     )

@@ -41,6 +41,7 @@ class Registration:
     promoted: bool
     reason: str
     lookalikes: tuple[str, ...]  # Where the name is new: models of the same columns and target.
+    model: Model
 
 
 def register(
@@ -69,7 +70,9 @@ def register(
     standing = CHAMPION if verdict.promoted else CHALLENGER
     summary = f"{name}/{version.version}, {standing}. {verdict.reason}"
     client.set_tag(child.info.run_id, keys.REGISTERED, summary)
-    return Registration(name, int(version.version), verdict.promoted, verdict.reason, lookalikes)
+    return Registration(
+        name, int(version.version), verdict.promoted, verdict.reason, lookalikes, model
+    )
 
 
 def promote(name: str, version: str, release: bool = False) -> tuple[int | None, int, bool]:

@@ -3,24 +3,35 @@
 from typing import Any
 
 from ..errors import UserError
-from ..options import Options, SearchOptions, TrackingOptions
+from ..options import DecisionOptions, Options, SearchOptions, TrackingOptions
 from ..options.config import override
 from ..options.search import SEARCHES_THAT_USE
+from ..problem.function_metric import function_name
 from .workfolder import KEPT_SEARCHES, WorkFolder, read_document, work_root, write_document
 
 # These say how long and where to search, so finished trials stay valid when they change.
 _FREE = {"time_budget", "trials", "jobs", "scheduler", *TrackingOptions.model_fields} - {"refit"}
+_FREE |= DecisionOptions.model_fields.keys()
 
 
 def storable(options: Options) -> dict[str, Any]:
     """The options that differ from their defaults, as JSON values that `Options` reads back."""
-    values = options.model_dump(mode="json", exclude_defaults=True, exclude={"test", "resume"})
+    left_out = {"test", "resume", *python_objects(options)}
+    values = options.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
     return {"register" if key == "registers" else key: value for key, value in values.items()}
+
+
+def python_objects(options: SearchOptions) -> dict[str, str]:
+    """By option, the name of a function or splitter. Only that is stored, and never the object."""
+    names = {"metric": function_name(options.metric)} if callable(options.metric) else {}
+    if options.splitter:
+        names["folds"] = type(options.splitter).__name__
+    return names
 
 
 def remember(work: WorkFolder, options: Options, fingerprint: str) -> None:
     start = {"options": storable(options), "members": _members(options), "data": fingerprint}
-    write_document(work.start, start)
+    write_document(work.start, start | {"objects": python_objects(options)})
 
 
 def resumed_options(keywords: dict[str, Any]) -> Options:
@@ -31,7 +42,14 @@ def resumed_options(keywords: dict[str, Any]) -> Options:
     stored = without_unused(start["options"])
     before = Options.parse(**stored)
     options = Options.parse(**override(stored, keywords))
-    for name in sorted(Options.model_fields.keys() - _FREE - {"members"}):
+    objects = start.get("objects", {})
+    if python_objects(options) != objects:
+        had = " and ".join(f"{option}={name}" for option, name in objects.items())
+        raise UserError(
+            f"Run {run_id} had {had or 'no function or splitter'}. Such objects are not stored, "
+            "so give the same ones again."
+        )
+    for name in sorted(Options.model_fields.keys() - _FREE - {"members", *objects}):
         if getattr(options, name) != getattr(before, name):
             raise UserError(
                 f"Run {run_id} had {name}={getattr(before, name)!r}, so it cannot go on with "

@@ -17,7 +17,6 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from mlflow.tracking.context.registry import resolve_tags
 
 from ..errors import UserError
-from ..problem.metrics import METRICS
 from ..tables import TrainingTable
 from . import keys
 from .layout import RunBatch
@@ -107,14 +106,14 @@ def log_tables(client: MlflowClient, run_id: str, **tables: TrainingTable | None
     client.log_inputs(run_id, inputs)
 
 
-def comparison_link(run: Run, metric: str, site: str | None = None) -> str:
+def comparison_link(run: Run, higher_is_better: bool, site: str | None = None) -> str:
     """Charts of the run's candidates, best first."""
     view = {
         "workflowType": "machine_learning",  # Or MLflow opens an empty tracing page.
         "compareRunsMode": "CHART",
         "searchFilter": f"tags.{keys.PARENT}='{run.info.run_id}'",
         "orderByKey": "metrics.`score`",  # Sorting also unfolds the children from their parent.
-        "orderByAsc": str(not METRICS[metric].higher_is_better).lower(),
+        "orderByAsc": str(not higher_is_better).lower(),
     }
     return f"{_runs_page(run, site)}?{urlencode(view)}"
 

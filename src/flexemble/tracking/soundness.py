@@ -29,8 +29,12 @@ def broken_new_rows(
         latest = (new[moments >= np.quantile(moments, share)] for share in (0.5, 0.75))
         parts += [part for part in latest if len(part) >= LEAST_ROWS]
     y = pairs.table.y[pairs.rows]
+    central = challenger.model.target.central
     skills = [
-        max((Skill.of(y[part], side[part]) for side in pairs.outputs), key=lambda s: s.explained)
+        max(
+            (Skill.of(y[part], central(side[part])) for side in pairs.outputs),
+            key=lambda s: s.explained,
+        )
         for part in parts
     ]
     weakest = champion.record[0]
@@ -63,7 +67,8 @@ def broken_old_rows(
     rows = challenger.scored_rows[judged]
     table = challenger.table
     times = None if table.times is None else table.times[rows]
-    own = typical(skills_over_time(table.y[rows], challenger.held_out[judged], times))
+    outputs = challenger.model.target.central(challenger.held_out[judged])
+    own = typical(skills_over_time(table.y[rows], outputs, times))
     if not own.has_collapsed(record, factor * _allowance(champion, challenger)):
         return None
     return (

@@ -63,12 +63,14 @@ class BoosterFit(Fit):
         loss = self.rows.loss
         settings = {
             **self.engine,
-            "objective": loss.xgboost_objective,
+            **loss.xgboost_settings,
             "base_score": str(loss.xgboost_base_score(self.start).tolist()),
         }
-        if loss.margin_count > 1:
-            settings["num_class"] = loss.margin_count
+        if self.rows.monotone:
+            settings["monotone_constraints"] = str(self.rows.monotone)
         if self._as_published:
+            if loss.has_kink:  # Both trained on squared error, whatever they were scored by.
+                settings["objective"] = "reg:squarederror"
             # One-against-the-rest splits stand in for the publications' one-hot columns.
             settings["max_cat_to_onehot"] = max(self.rows.levels) + 1
         return xgboost.Booster(settings, [self.training])

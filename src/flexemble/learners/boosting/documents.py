@@ -42,12 +42,15 @@ def set_leaves(tree: dict[str, Any], values_by_node: np.ndarray) -> None:
 
 def in_target_units(document: Document, target: Target) -> None:
     """Make a booster of the standardised target predict the target itself."""
-    _rescale(document, target.offset, target.scale)
+    if target.form == "positive":  # Its leaves add to the logarithm.
+        _rescale(document, 0, target.scale, leaf_factor=1)
+    else:
+        _rescale(document, target.offset, target.scale, leaf_factor=target.scale)
 
 
 def for_the_other_class(document: Document) -> None:
     """Make a booster of two classes give the first one's probability."""
-    _rescale(document, 1, -1)
+    _rescale(document, 1, -1, leaf_factor=-1)
 
 
 def name_features(document: Document, names: Sequence[str]) -> None:
@@ -61,9 +64,9 @@ def name_features(document: Document, names: Sequence[str]) -> None:
     document["learner"]["feature_names"] = list(written)
 
 
-def _rescale(document: Document, offset: float, factor: float) -> None:
+def _rescale(document: Document, offset: float, factor: float, leaf_factor: float) -> None:
     parameters = document["learner"]["learner_model_param"]
-    (start,) = np.array(orjson.loads(parameters["base_score"]), ndmin=1)
-    parameters["base_score"] = str([float(offset + start * factor)])
+    starts = np.array(orjson.loads(parameters["base_score"]), ndmin=1)
+    parameters["base_score"] = str((offset + starts * factor).tolist())
     for tree in trees_of(document):
-        set_leaves(tree, np.array(tree["split_conditions"]) * factor)
+        set_leaves(tree, np.array(tree["split_conditions"]) * leaf_factor)

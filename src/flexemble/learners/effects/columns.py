@@ -33,6 +33,7 @@ def _recurring_whole_numbers(rows: Rows) -> list[int]:
         feature
         for feature in np.flatnonzero(is_whole & (np.array(rows.levels) == 0)).tolist()
         if feature not in clocks
+        and not rows.direction(feature)
         and MANY_LEVELS < len(pd.unique(sample[:, feature])) <= len(sample) / LEAST_ROWS_PER_VALUE
     ]
 
@@ -51,7 +52,8 @@ def crosses(
     """Each of the first ids with each other id, category and stepped number."""
     others = [Cut(feature) for feature in dict.fromkeys(ids + categories)]
     for feature in numbers:
-        others += _steps_of(rows.features[:, feature], feature)
+        if not rows.direction(feature):
+            others += _steps_of(rows.features[:, feature], feature)
     found: list[tuple[Cut, ...]] = []
     for place, feature in enumerate(ids[:MOST_CROSSED_IDS]):
         done = [Cut(earlier) for earlier in ids[:place]]

@@ -113,6 +113,7 @@ class Extractor:
             feature_names=(),
             terms=None,
             term_columns=(),
+            monotone=rows.directions(self._kept, features.shape[1]),
         )
 
 

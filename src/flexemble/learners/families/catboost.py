@@ -17,13 +17,15 @@ from ..space import Range, Space
 class CatBoost(Family):
     name = "catboost"
     depth_parameter = "depth"
+    learns_quantiles = True
+    keeps_monotone = True
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return CatBoostFit(params, rows, resources)
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         usual = {
-            "l2_leaf_reg": 3.0,
+            "l2_leaf_reg": 3.0 * workload.dispersion,
             "border_count": min(workload.bins, 254),
             "rsm": 0.5,
             "random_strength": 1.0,
@@ -75,7 +77,7 @@ class CatBoostFit(Fit):
         )
         not_own = (*VIEW_PARAMETERS, "border_count")
         settings = {
-            "loss_function": rows.loss.catboost_objective,
+            **rows.loss.catboost_settings,
             "iterations": rounds - sum(model.tree_count_ for model in self._stretches),
             "random_seed": self.resources.seed + len(self._stretches),
             "boost_from_average": False,
@@ -87,6 +89,12 @@ class CatBoostFit(Fit):
             "allow_writing_files": False,
             **{name: value for name, value in self.params.items() if name not in not_own},
         }
+        if rows.monotone:
+            # It would shrink the model as it goes, which it cannot do on top of a baseline.
+            settings |= {
+                "monotone_constraints": list(self._view.directions),
+                "model_shrink_rate": 0,
+            }
         self._stretches.append(catboost.CatBoost(settings).fit(pool))
 
     def predict(self, rows: Rows) -> np.ndarray:

@@ -1,5 +1,6 @@
 """LightGBM: the most gain per second on most tables."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,8 @@ LEAST_BAGGED_ROWS = 20  # With fewer, a bag can be empty, and LightGBM fails.
 class LightGBM(Family):
     name = "lightgbm"
     depth_parameter = "max_depth"
+    learns_quantiles = True
+    keeps_monotone = True
     preload = ("lightgbm",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
@@ -58,7 +61,9 @@ class LightGBM(Family):
         return {
             "learning_rate": Range(0.01, 0.3, log=True),
             "num_leaves": Range(3, 200, log=True, integer=True),
-            "min_data_in_leaf": Range(2, 80, log=True, integer=True),
+            "min_data_in_leaf": Range(
+                2, 400 if rows.target.form == "positive" else 80, log=True, integer=True
+            ),
             "feature_fraction": Range(0.2, 1),
             "bagging_fraction": Range(0.5, 1),
             "lambda_l2": Range(0.001, 30, log=True),
@@ -72,10 +77,10 @@ def _params(workload: Workload, rate: float, leaves: int, leaf_rows: int) -> Par
     return {
         "learning_rate": workload.learning_rate(rate),
         "num_leaves": leaves,
-        "min_data_in_leaf": leaf_rows,
+        "min_data_in_leaf": round(leaf_rows * workload.dispersion),
         "feature_fraction": 0.5,
         "bagging_fraction": 0.85,
-        "lambda_l2": 1.0,
+        "lambda_l2": workload.dispersion,
         "extra_trees": False,
         "one_hot": False,
         "max_bin": workload.bins,
@@ -92,16 +97,17 @@ class LightGBMFit(Fit):
         self._grown = 0
         # Scoring asks about the same rows at each checkpoint, so only the new trees need to run.
         self._predicted_rows: Rows | None = None
-        self._predicted_rounds = 0
+        self._predicted_rounds: list[int] = []
         self._predicted_margins = np.zeros(1)
 
     @cached_property
-    def _booster(self) -> Any:
+    def _boosters(self) -> list[Any]:
+        """One, or one for each quantile."""
         import lightgbm
 
         bins = self.params.get("max_bin", 255)
         shared = {
-            **lightgbm_settings(self.rows.loss, self.resources.threads),
+            **lightgbm_settings(self.resources.threads),
             "max_bin": bins,
             "min_data_in_bin": 1,
             "feature_pre_filter": False,  # Or the binned rows would suit only one leaf size.
@@ -117,37 +123,49 @@ class LightGBMFit(Fit):
         if len(self.rows) < LEAST_BAGGED_ROWS:
             own["bagging_fraction"] = 1
         data = self.rows.cached(("lightgbm", self._view, bins), bin_rows)
-        return lightgbm.Booster({**shared, "bagging_freq": 1, **own}, data)
+        if self.rows.monotone:
+            own["monotone_constraints"] = list(self._view.directions)
+            own["monotone_constraints_method"] = "intermediate"  # "basic" holds leaves too tight.
+        return [
+            lightgbm.Booster({**shared, **objective, "bagging_freq": 1, **own}, data)
+            for objective in self.rows.loss.lightgbm_settings
+        ]
 
     @property
     def sound_rounds(self) -> int:
         return rounds_to_converge(self.params["learning_rate"])
 
     def grow(self, rounds: int) -> None:
-        for _ in range(self._grown, rounds):
-            self._booster.update()
+        for booster in self._boosters:
+            for _ in range(self._grown, rounds):
+                booster.update()
         self._grown = rounds
 
     def predict(self, rows: Rows) -> np.ndarray:
         if rows is not self._predicted_rows:
             self._predicted_rows = rows
-            self._predicted_rounds = 0
-            self._predicted_margins = np.zeros(1)
-        rounds = self._booster.current_iteration()
-        if self._predicted_rounds < rounds:
-            added = self._booster.predict(
-                self._view.transform(rows),
-                start_iteration=self._predicted_rounds,
-                raw_score=True,
-                num_threads=self.resources.threads,
-            )
-            self._predicted_margins = self._predicted_margins + added.reshape(len(rows), -1)
-            self._predicted_rounds = rounds
-        return self.rows.loss.link.outputs(self._predicted_margins)
+            self._predicted_rounds = [0] * len(self._boosters)
+            self._predicted_margins = np.zeros((len(rows), self.rows.loss.margin_count))
+        columns = np.hsplit(self._predicted_margins, len(self._boosters))
+        for position, booster in enumerate(self._boosters):
+            if self._predicted_rounds[position] < booster.current_iteration():
+                added = booster.predict(
+                    self._view.transform(rows),
+                    start_iteration=self._predicted_rounds[position],
+                    raw_score=True,
+                    num_threads=self.resources.threads,
+                )
+                columns[position] += added.reshape(len(rows), -1)
+                self._predicted_rounds[position] = booster.current_iteration()
+        return self.rows.loss.link.outputs(self._predicted_margins.copy())
 
     def write(self, graph: Graph) -> str:
         loss = self.rows.loss
-        trees = lightgbm_trees(self._booster)
+        trees = [
+            replace(tree, output=tree.output + position)
+            for position, booster in enumerate(self._boosters)
+            for tree in lightgbm_trees(booster)
+        ]
         margins = write_trees(graph, self._view.write(graph), trees, loss.margin_count)
         return loss.link.write(graph, margins)
 

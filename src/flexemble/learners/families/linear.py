@@ -1,6 +1,6 @@
-"""Ridge or logistic regression, on scaled columns or on linear splines of them.
+"""Linear models, on scaled columns or on linear splines of them.
 
-Ridge finds its own penalty by leave-one-out. Logistic regression is given one, `C`.
+Ridge finds its own penalty by leave-one-out. The others are given one, `C`.
 """
 
 import numpy as np
@@ -9,17 +9,22 @@ from ...problem.rows import Rows
 from ..estimator_fit import EstimatorFit
 from ..family import PAIRS, Family, Workload
 from ..fit import Fit, Params, Resources
+from ..generalised_linear import GeneralisedLinearFit
 from ..space import Choice, Range, Space
 
 
 class Linear(Family):
     name = "linear"
     columns_when_wide = 1000
+    learns_quantiles = True
+    keeps_monotone = True
     preload = ("sklearn.linear_model",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         from sklearn.linear_model import LogisticRegression, RidgeCV
 
+        if _is_generalised(rows):
+            return GeneralisedLinearFit(params, rows, resources)
         if rows.classes:
             logistic = LogisticRegression(C=params["C"], max_iter=150)
             return EstimatorFit(params, rows, resources, logistic)
@@ -49,15 +54,24 @@ class RidgeFit(EstimatorFit):
         return self.view.training.astype(np.float64)  # The smallest penalties vanish in float32.
 
 
+def _is_generalised(rows: Rows) -> bool:
+    """Whether it needs more than scikit-learn's ridge and logistic regressions can do."""
+    return bool(rows.monotone) or not (rows.classes or rows.loss.is_quadratic)
+
+
 def _usual(workload: Workload, logistic_c: float) -> Params:
     params: Params = {"pairs": 0, "rows": workload.row_cap(50_000)}
     if workload.rows.classes:
         params["C"] = logistic_c
+    elif _is_generalised(workload.rows):
+        params["C"] = logistic_c / 3 / workload.dispersion**2
     return params
 
 
 def _penalty(rows: Rows, most_c: float) -> Space:
-    return {"C": Range(0.003, most_c, log=True)} if rows.classes else {}
+    if rows.classes:
+        return {"C": Range(0.003, most_c, log=True)}
+    return {"C": Range(1e-5, most_c, log=True)} if _is_generalised(rows) else {}
 
 
 FAMILIES = [Linear(), Spline()]

@@ -14,6 +14,7 @@ from ..onnx.layers import Layer, write_layers
 from ..space import Choice, Range, Space
 
 BATCH_ROWS = 256
+HUBER_WIDTH = 0.3  # Small steps need little smoothing of a kink.
 LEAST_BATCHES = 8  # In an epoch, so that a small table still takes several steps.
 
 
@@ -21,6 +22,7 @@ class Network(Family):
     """Trained by Adam or, given `iterations`, by L-BFGS, which suits small, smooth tables."""
 
     name = "network"
+    learns_quantiles = True
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         if "iterations" not in params:
@@ -50,9 +52,9 @@ class Network(Family):
             110: {**usual, **plain, **workload.root},
             210: {**usual, **wide, **workload.root},
         }
-        if small:
+        if small and not workload.rows.loss.quantiles:
             configurations[160] = {**usual, "view": "robust", "iterations": 300, "width": 32}
-        else:  # For runs of minutes.
+        if not small:  # For runs of minutes.
             deep = {"view": "quantile", "width": 256, "layers": 3, "learning_rate": 0.002}
             configurations[250] = {**usual, **deep, "pairs": ALL_DERIVED, **workload.root}
         return configurations
@@ -113,6 +115,7 @@ class AdamFit(Fit):
 
     def grow(self, rounds: int) -> None:
         rows = self.rows
+        loss = rows.loss.smoothed(HUBER_WIDTH)
         matrix = self._view.training
         layers = self._layers(self._weights)
         gradients = self._layers(self._gradient)
@@ -122,9 +125,8 @@ class AdamFit(Fit):
         for _ in range(self._epochs, rounds):
             for batch in np.array_split(self._rng.permutation(len(rows)), batches):
                 *inputs, margins = _forward(layers, matrix[batch])
-                outputs = rows.loss.link.outputs(margins)[:, -rows.loss.margin_count :]
-                # The gradient by the margins, for squared error and log loss alike.
-                error = (outputs.astype(np.float32) - targets[batch]) * shares[batch]
+                gradient, _ = loss.derivatives(margins.T, targets[batch].T)
+                error = gradient.T.astype(np.float32) * shares[batch]
                 _backward(layers, inputs, error, gradients)
                 self._step()
         self._epochs = rounds

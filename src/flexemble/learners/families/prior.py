@@ -11,6 +11,8 @@ from ..onnx.graph import Graph
 class Prior(Family):
     name = "prior"
     takes_effects = False
+    learns_quantiles = True
+    keeps_monotone = True
     columns_when_wide = None
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:

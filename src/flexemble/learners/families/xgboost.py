@@ -7,7 +7,6 @@ from ...problem.rows import Rows
 from ..family import Family, Workload
 from ..fit import Fit, Params, Resources
 from ..space import Range, Space
-from ..wrapped import on_effects
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class Booster(Family):
     depth_parameter = "max_depth"
     learns_roots = False
     adapts_to_time = False
+    learns_quantiles = True
     preload = ("xgboost",)
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
@@ -29,7 +29,7 @@ class Booster(Family):
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         # Nothing else wraps it, so that without effects it is a plain XGBoost model.
         start = partial(self.new_fit, params, resources=resources)
-        return on_effects(start, rows) if params.get("effects") else start(rows)
+        return self.start_outermost(start, params, rows)
 
     @property
     def uses_gpu(self) -> bool:
@@ -41,6 +41,7 @@ class Booster(Family):
 
 class XGBoost(Booster):
     name = "xgboost"
+    keeps_monotone = True
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         shape = {
@@ -96,8 +97,8 @@ def _usual(workload: Workload) -> Params:
         "subsample": 0.85,
         "colsample_bytree": 0.6,
         # It counts the Hessian, which is at most a quarter a row for classes.
-        "min_child_weight": 0.3 if workload.rows.classes else 1.0,
-        "reg_lambda": 1.0,
+        "min_child_weight": 0.3 if workload.rows.classes else workload.dispersion**2,
+        "reg_lambda": workload.dispersion,
     }
 
 

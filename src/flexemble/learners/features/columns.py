@@ -25,6 +25,10 @@ class BestColumns(FeatureStep):
     def levels(self) -> tuple[int, ...]:
         return tuple(self.rows.levels[column] for column in self._kept)
 
+    @property
+    def directions(self) -> tuple[int, ...]:
+        return self.rows.directions(self._kept, len(self._kept))
+
     def write(self, graph: Graph) -> str:
         return graph.columns(graph.features, self._kept)
 

@@ -51,6 +51,13 @@ class DenseView(View):
         self._ramp_starts = np.concatenate([[], *(cuts[:-1] for cuts in edges)])
         self._ramp_widths = np.concatenate([[], *(np.diff(cuts) for cuts in edges)])
 
+    @property
+    def directions(self) -> tuple[int, ...]:
+        """For the modes that linear models use, in which each column rises with its source."""
+        sources = self._source.directions
+        ramps = [sources[column] for column in self._ramp_columns] if self._mode == "hinges" else []
+        return (*sources, *ramps, *[0] * len(self._with_gaps))
+
     def write(self, graph: Graph) -> str:
         return self._write_on(graph, self._source.write(graph))
 

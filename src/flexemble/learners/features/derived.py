@@ -112,7 +112,7 @@ def _groupings(rows: Rows, features: list[int]) -> list[GridKey]:
     for feature in features:
         values = rows.features[:, feature]
         distinct = np.unique(values[~np.isnan(values)])
-        if rows.levels[feature] > MOST_LEVELS or len(distinct) < 2:
+        if rows.levels[feature] > MOST_LEVELS or rows.direction(feature) or len(distinct) < 2:
             continue
         cut = Cut(feature)
         if not rows.levels[feature] and (len(distinct) > MOST_GROUPS or (distinct % 1).any()):

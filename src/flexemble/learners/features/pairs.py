@@ -63,7 +63,9 @@ def useful_numbers(rows: Rows, matrix: np.ndarray, most: int) -> list[int]:
     numbers = [
         column
         for column, levels in enumerate(rows.levels)
-        if not levels and len(np.unique(matrix[:, column])) >= LEAST_DISTINCT
+        if not levels
+        and not rows.direction(column)
+        and len(np.unique(matrix[:, column])) >= LEAST_DISTINCT
     ]
     if len(numbers) < 2:
         return numbers

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...problem.losses import Loss
 from ...problem.rows import Rows
 
 _SMALL_BOOSTER = {
@@ -26,9 +25,10 @@ def feature_gains(rows: Rows, matrix: np.ndarray) -> np.ndarray:
         return np.zeros(matrix.shape[1])
     import lightgbm
 
-    settings = {**lightgbm_settings(rows.loss.for_screening), **_SMALL_BOOSTER}
+    loss = rows.loss.for_screening
+    settings = {**lightgbm_settings(), **loss.lightgbm_settings[0], **_SMALL_BOOSTER}
     data = lightgbm.Dataset(matrix, rows.y, weight=rows.sample_weight)
-    rounds = max(_LEAST_ROUNDS, _TREES // rows.loss.margin_count)
+    rounds = max(_LEAST_ROUNDS, _TREES // loss.margin_count)
     return lightgbm.train(settings, data, rounds).feature_importance("gain")
 
 
@@ -46,10 +46,8 @@ def lightgbm_obstacle() -> str | None:
     return None
 
 
-def lightgbm_settings(loss: Loss, threads: int = 1) -> dict[str, Any]:
+def lightgbm_settings(threads: int = 1) -> dict[str, Any]:
     return {
-        "objective": loss.lightgbm_objective,
-        "num_class": loss.margin_count,
         "num_threads": threads,
         "verbosity": -1,
         "force_col_wise": True,  # Or LightGBM would time both ways, and results could differ.

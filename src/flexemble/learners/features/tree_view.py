@@ -24,8 +24,10 @@ def _needs_coding(rows: Rows, column: int) -> bool:
 
 def target_signal(rows: Rows, most_directions: int = CLASS_DIRECTIONS) -> np.ndarray:
     """The centred target; for many classes, its main directions."""
+    if not rows.classes:
+        return (rows.y - np.average(rows.y, weights=rows.weights))[:, None]
     centred = rows.perfect_outputs - rows.prior
-    if rows.loss.margin_count == 1:
+    if rows.classes == 2:
         return centred[:, -1:]
     directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
     return centred @ directions[:, : min(most_directions, rows.classes - 1)]

@@ -25,6 +25,11 @@ class View(ABC):
     @abstractmethod
     def _training(self) -> np.ndarray: ...
 
+    @property
+    def directions(self) -> tuple[int, ...]:
+        """Each column's constraint, if any has one. By default the features come first."""
+        return self.rows.directions(range(self.rows.feature_count), self.training.shape[1])
+
     @cached_property
     def training(self) -> np.ndarray:
         """The view of the training rows, in which no row's cells give its own target away."""
@@ -60,4 +65,11 @@ class FeatureStep(View):
         )
 
     def _as_rows(self, rows: Rows, features: np.ndarray) -> Rows:
-        return replace(rows, features=features, levels=self.levels, feature_names=(), timeline=None)
+        return replace(
+            rows,
+            features=features,
+            levels=self.levels,
+            feature_names=(),
+            timeline=None,
+            monotone=self.directions,
+        )

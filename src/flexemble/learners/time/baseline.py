@@ -35,16 +35,19 @@ class OnTrend(WrappedFit):
         self._trend = rows.cached(settings, lambda: Trend(rows, settings))
         self._multiplies = settings.multiplies
         shift = rows.target.offset / rows.target.scale
-        self._floor = np.float32(shift * (1 + LEAST_SHARE))
+        self._floor = np.float32(shift + LEAST_SHARE * (shift or 1))
         units = self._trend.training + self._floor if self._multiplies else np.ones(len(rows))
         residuals = (rows.y - self._trend.training) / units
         weights = rows.weights * units / units.mean()
         self._scale = np.float32(np.sqrt(np.average(residuals**2, weights=weights)) or 1)
         # The residuals are no amounts, whatever the target is.
-        target = replace(rows.target, non_negative=False)
+        target = replace(rows.target, non_negative=False, form="")
+        loss = rows.loss.on_residuals
         left = rows.cached(
             (self._trend, "residuals"),
-            lambda: replace(rows, y=residuals / self._scale, weights=weights, target=target),
+            lambda: replace(
+                rows, y=residuals / self._scale, weights=weights, target=target, loss=loss
+            ),
         )
         super().__init__(rows, start(left))
 

@@ -18,8 +18,8 @@ class TrendSettings:
 
 
 def trends_for(rows: Rows) -> dict[str, Params]:
-    """Those worth trying, by name. Classes have none."""
-    if rows.timeline is None or rows.classes:
+    """Those worth trying, by name. Classes have none, and a trend keeps no constraint."""
+    if rows.timeline is None or rows.classes or rows.monotone:
         return {}
     multiplies = rows.target.non_negative
     trends = {

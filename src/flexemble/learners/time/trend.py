@@ -123,7 +123,7 @@ class Trend:
             return _least_squares(design, penalty, covariates, ridge, rows.y, weights)
         # A Poisson regression, which predicts the mean and takes zeros in its stride.
         amounts = np.maximum(rows.y + self._shift, 0)
-        margins = np.log(amounts + LEAST_SHARE * self._shift)
+        margins = np.log(amounts + LEAST_SHARE * (self._shift or 1))
         for _ in range(REWEIGHTING_STEPS):
             means = np.exp(margins)
             targets = margins + np.clip(amounts / means - 1, -1, 3)

@@ -13,8 +13,8 @@ from ...learners.families.xgboost import XGBoost
 from ...learners.family import Configuration
 from ...problem.folds import Fold, find_clusters, shuffled_folds
 from ...problem.metrics import find_metric
+from ...problem.objective import table_rows
 from ...problem.problem import Problem
-from ...problem.validation import table_rows
 from ...search.loop import Search
 from ...search.strategies import Listed
 from ...search.trial import Strategy, Trial

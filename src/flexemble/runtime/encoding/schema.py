@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import UserError
-from .columns import KINDS, Column
+from .columns import KINDS, Column, Number
 from .terms import Vocabulary
 
 FORMAT = 2
@@ -39,6 +39,15 @@ class Schema:
         """The name of the column that each input comes from."""
         slots = (each.column for each in self.vocabularies for _ in range(each.slots))
         return (*self.feature_columns, *slots)
+
+    def column_of(self, feature: int) -> Column:
+        return next(each for each in self.columns if each.name == self.feature_columns[feature])
+
+    def numbers(self, features: np.ndarray, feature: int) -> np.ndarray:
+        """A number column's values in its own units."""
+        column = self.column_of(feature)
+        assert isinstance(column, Number)
+        return features[:, feature].astype(float) * column.scale + column.offset
 
     def split(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The features, and the terms if there are any."""

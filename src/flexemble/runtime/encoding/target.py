@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 Label = str | int | float | bool
+LEAST_POSITIVE = 1e-6  # Of the mean.
 
 
 @dataclass(frozen=True)
@@ -17,15 +18,34 @@ class Target:
     offset: float = 0.0
     scale: float = 1.0
     non_negative: bool = False
+    # With "log1p", members see log(1 + value). With "positive", no prediction is zero.
+    form: str = ""
+    quantiles: tuple[float, ...] = ()  # Ascending. Members then have an output for each.
+    exposure: int | None = None  # The feature that multiplies the members' rates.
 
     @property
     def task(self) -> str:
         return "classification" if self.classes else "regression"
 
+    @property
+    def width(self) -> int:
+        """How many outputs a row has."""
+        return len(self.classes or self.quantiles) or 1
+
+    def central(self, outputs: np.ndarray) -> np.ndarray:
+        """The outputs, but of quantiles only the one nearest the median: the prediction."""
+        if not self.quantiles:
+            return outputs
+        return outputs[..., [np.abs(np.round(np.subtract(self.quantiles, 0.5), 9)).argmin()]]
+
     def standardise(self, values: np.ndarray) -> np.ndarray:
+        values = np.log1p(values) if self.form == "log1p" else values
         return (values - self.offset) / self.scale
 
     def restore(self, standardised: np.ndarray) -> np.ndarray:
         """Back to the target's units, and never negative if the target never was."""
         values = standardised * self.scale + self.offset
-        return np.maximum(values, 0) if self.non_negative else values
+        if self.form == "log1p":
+            values = np.expm1(np.minimum(values, 700))
+        least = LEAST_POSITIVE * self.scale if self.form == "positive" else 0
+        return np.maximum(values, least) if self.non_negative else values
