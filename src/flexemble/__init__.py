@@ -10,11 +10,15 @@ if TYPE_CHECKING:
     from .estimators import FlexibleBoosterRegressor as FlexibleBoosterRegressor
     from .estimators import WeightedEnsembleClassifier as WeightedEnsembleClassifier
     from .estimators import WeightedEnsembleRegressor as WeightedEnsembleRegressor
+    from .exporting import export as export
+    from .monitoring import Evaluation as Evaluation
+    from .monitoring import evaluate as evaluate
     from .options import CustomMember as CustomMember
     from .options import Options as Options
     from .runtime.model import Model as Model
     from .tables import read_table as read_table
     from .tracking import load as load
+    from .tracking.spark import spark_udf as spark_udf
     from .training import Result as Result
     from .training import train as train
 
@@ -30,11 +34,19 @@ _HOMES = {
     "UserError": "errors",
     "WeightedEnsembleClassifier": "estimators",
     "WeightedEnsembleRegressor": "estimators",
+    "Evaluation": "monitoring",
+    "evaluate": "monitoring",
+    "export": "exporting",
+    "spark_udf": "tracking.spark",
     "load": "tracking",
     "read_table": "tables",
     "train": "training",
 }
 __all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

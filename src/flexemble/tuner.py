@@ -143,7 +143,7 @@ class Tuner:
         if log and options.splitter:
             _check_same_folds(log, problem)
         limit = Footprint(options.max_size or np.inf, options.max_latency_ms or np.inf)
-        empty = empty_model(table, problem.rows.target, self._monotone)
+        empty = empty_model(table, problem.rows, self._monotone)
         offered = [each for name, each in built_in_families().items() if name in self._families]
         unusable = unusable_families(self._workers, offered)
         families = {name: each for name, each in self._families.items() if name not in unusable}

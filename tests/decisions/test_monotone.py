@@ -29,7 +29,7 @@ def table(count=400):
             "age": rng.integers(18, 70, count),
             "score": np.where(rng.random(count) < 0.1, np.nan, rng.normal(size=count)),
             "other": rng.normal(size=count),
-            "agent": rng.integers(40, size=count).astype(str).astype(object) + " office",
+            "agent": [f"office {code}" for code in rng.integers(40, size=count)],
         }
     )
     wiggles = np.sin(frame.age) + np.sin(3 * frame.score.fillna(0)) * frame.other
@@ -55,7 +55,7 @@ def models(request, fit_table):
             "age": st.none() | st.floats(-100, 200),
             "score": st.none() | st.floats(-5, 5),
             "other": st.none() | st.floats(-1e6, 1e6),
-            "agent": st.sampled_from(["3 office", "17 office", "unseen", None]),
+            "agent": st.sampled_from(["office 3", "office 17", "unseen", None]),
         }
     ),
 )

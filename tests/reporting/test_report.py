@@ -44,10 +44,10 @@ def fitted(y, columns=("a", "b", "c")):
 
 def report_of(table, model):
     member = MemberRecord(0, MARKUP, 1.0, 0.5, {"rate": [0.1, 0.2, 0.3, 0.4], "kind": MARKUP})
-    schedule = pd.DataFrame({"learning_rate": [0.5, 0.2], "max_depth": [3, 3]})
+    schedule = pd.DataFrame({"learning_rate": [0.5, 0.2], "max_depth": [3, 3], "splits": [7, 6]})
     held_out = model.outputs(table.features)
     best = Candidate(
-        "only", model, 0.5, 0.0, 0.5, (0.5,), (member,), schedule, 9, 1, True, held_out
+        "only", model, 0.5, 0.0, 0.5, (0.5,), (member,), schedule, [], 9, 1, True, held_out
     )
     trial = TrialRecord(0, "s", "f", {}, "complete", 0.5, (0.5,), 0.1, 0.1)
     metric, rows = find_metric(None, table.target), np.arange(len(table.y))

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import flexemble
+from flexemble import cli
 from flexemble.runtime.questions import PredictOptions
 
 
@@ -100,3 +101,22 @@ def test_every_interface_gives_the_same_predictions(task, store, tmp_path, start
         body = {"dataframe_records": records, "params": params}
         check(server.post("/invocations", json=body).json()["predictions"])
         assert server.post("/predict", params=params, json=[]).json()["predictions"] == []
+
+        # Reasons too are the same everywhere, and a long request for them waits or is refused.
+        few = records[:3]
+        reasons = pd.DataFrame(model.answer(few, PredictOptions(explain=2)).as_columns())
+        served = server.post("/predict?explain=2", json=few).json()
+        assert served["reasons"] == reasons[["reason_1", "reason_2"]].to_numpy().tolist()
+        np.testing.assert_allclose(served["rest"], reasons.rest, atol=tolerance)
+        padded = [record | {"padding": "x" * 9000} for record in few]
+        assert server.post("/predict?explain=2", json=padded).json() == served
+        refused = server.post("/predict?explain=2", json=few * 700)
+        assert refused.status_code == 413 and "rows to explain" in refused.text
+
+    pyfunc = mlflow.pyfunc.load_model("models:/houses@champion")
+    new[:3].to_csv("few.csv", index=False)
+    assert cli.main(["predict", "houses", "few.csv", "--explain", "2", "-o", "why.csv"]) == 0
+    for table in (pyfunc.predict(new[:3], {"explain": 2}), pd.read_csv("why.csv")):
+        pd.testing.assert_frame_equal(
+            table[list(reasons)], reasons, check_dtype=False, atol=tolerance
+        )

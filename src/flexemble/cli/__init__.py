@@ -14,6 +14,8 @@ COMMANDS = {
     "train": "Tune models on a table, log them and register the best.",
     "inspect": "Show how a table is read.",
     "predict": "Predict every row of a table.",
+    "evaluate": "Score a model on a later table, and see which columns have moved.",
+    "export": "Write a model as one ONNX or XGBoost file.",
     "register": "Register a leaderboard candidate of an earlier run.",
     "models": "List models, or one model's versions, aliases and scores.",
     "promote": "Make a version the champion, or roll back to it.",
@@ -56,10 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for variable, value in _PRIVATE_BY_DEFAULT.items():
         os.environ.setdefault(variable, value)
     try:
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except UserError as error:
         print(f"flexemble: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0

@@ -7,7 +7,7 @@ import sys
 from pydantic import Field
 
 from ..options.table import Kind, ReadOptions
-from ..runtime.questions import OPTIONS
+from ..runtime.questions import OPTIONS, PredictOptions
 from .flags import add_flags, for_group, read_flags
 from .serve import MODEL_HELP
 from .stopping import unwinding_on_sigterm
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COVERAGE",
         help=OPTIONS["interval"].description,
     )
+    parser.add_argument("--explain", type=int, metavar="N", help=OPTIONS["explain"].description)
     parser.add_argument(
         "--keep",
         action="append",
@@ -80,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
                 arguments.data,
                 output,
                 arguments.keep,
-                arguments.interval,
+                PredictOptions(interval=arguments.interval, explain=arguments.explain),
                 reading,
                 lambda rows: progress.advance(task, rows),
                 arguments.escape_formulas,

@@ -112,11 +112,6 @@ class Pinball(AbsoluteError):
     def xgboost_settings(self) -> dict[str, Any]:
         return {"objective": "reg:quantileerror", "quantile_alpha": str(list(self.levels))}
 
-    @property
-    def catboost_settings(self) -> dict[str, Any]:
-        kind = "MultiQuantile" if len(self.levels) > 1 else "Quantile"
-        return {"loss_function": f"{kind}:alpha={','.join(map(str, self.levels))}"}
-
     def smoothed(self, width: float | None) -> Loss:
         return replace(self, huber_width=width * Pinball.huber_width) if width else self
 

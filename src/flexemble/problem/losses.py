@@ -51,10 +51,6 @@ class Loss(ABC):
         return {"objective": self.xgboost_objective, **classes}
 
     @property
-    def catboost_settings(self) -> dict[str, Any]:
-        return {"loss_function": self.catboost_objective}
-
-    @property
     def on_residuals(self) -> "Loss":
         """The loss for what another model leaves, which can be negative."""
         return self

@@ -57,17 +57,20 @@ def metric_on_rows(table: TrainingTable, metric: Metric, rows: Rows, scored: np.
     return replace(metric, factor=np.average(_loss_weights(table, metric)[scored], weights=weights))
 
 
+def undefined_for(metric_name: str, y: np.ndarray) -> tuple[np.ndarray, str]:
+    """Which values the metric cannot score, and in words which it can."""
+    if metric_name in ("poisson", "tweedie", "rmsle"):
+        return y < 0, "from 0 up"
+    if metric_name == "gamma":
+        return y <= 0, "above 0; tweedie takes zeros"
+    if metric_name == "mape":
+        return y == 0, "other than 0"
+    return np.zeros(len(y), bool), ""
+
+
 def check_targets(table: TrainingTable, metric: Metric) -> None:
-    """Refuse values for which the metric is not defined."""
     y = table.y
-    if metric.name in ("poisson", "tweedie", "rmsle"):
-        is_bad, wanted = y < 0, "from 0 up"
-    elif metric.name == "gamma":
-        is_bad, wanted = y <= 0, "above 0; tweedie takes zeros"
-    elif metric.name == "mape":
-        is_bad, wanted = y == 0, "other than 0"
-    else:
-        return
+    is_bad, wanted = undefined_for(metric.name, y)
     if is_bad.any():
         first = int(is_bad.argmax())
         row = row_number(table.frame, first) if len(table.frame) else first

@@ -43,14 +43,19 @@ def residual_charts(y: np.ndarray, outputs: np.ndarray) -> list[Chart]:
     ]
 
 
+def promises(model: Model, y: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of the positive class, or of the likeliest of several, and if it came."""
+    if len(model.target.classes) == 2:
+        return outputs[:, model.target.positive], y == model.target.positive
+    return outputs.max(axis=1), y == outputs.argmax(axis=1)
+
+
 def calibration_chart(model: Model, y: np.ndarray, outputs: np.ndarray) -> Chart:
     target = model.target
+    promised, happened = promises(model, y, outputs)
+    subject = "the likeliest class"
     if len(target.classes) == 2:
-        promised, happened = outputs[:, target.positive], y == target.positive
         subject = str(target.classes[target.positive])[:30]
-    else:
-        promised, happened = outputs.max(axis=1), y == outputs.argmax(axis=1)
-        subject = "the likeliest class"
     points = [(promised[rows].mean(), happened[rows].mean()) for rows in _bins(promised)]
     series = [Series("guide", [(0, 0), (1, 1)]), Series("line", points), Series("dots", points)]
     return Chart("Calibration", f"predicted probability of {subject}", "observed share", series)

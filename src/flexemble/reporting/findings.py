@@ -7,13 +7,18 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
+from ..problem.metrics import metric_of_loss
 from ..runtime.member import Predictor
 from ..runtime.model import Model
 from ..search.budget import importance_seconds
 from ..selection.records import Outcome
 from ..tables import TrainingTable
+from .effects import Effect, measure_effects, segments_of, worst_segments
 
-_MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 16, 500
+_MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 100, 500
+_EFFECT_ROWS = 100
+_EFFECT_COLUMNS = 6
+_ADDITIVE_COLUMNS = 20  # A linear or spline model is nothing but its effects, so more are shown.
 _DRAWN_ROWS = 5000  # That the shuffled cells come from.
 
 
@@ -24,6 +29,8 @@ class Findings:
     importance: pd.DataFrame
     importance_rows: int
     progress: list[tuple[float, float]]  # When each record was set, and its score.
+    effects: list[Effect]
+    worst_segments: pd.DataFrame
 
     @classmethod
     def of(cls, outcome: Outcome, table: TrainingTable, test: TrainingTable | None) -> "Findings":
@@ -33,8 +40,29 @@ class Findings:
             leaderboard.insert(3, "test_score", leaderboard["candidate"].map(scores))
         seconds = importance_seconds(max(trial.finished_at for trial in outcome.trials))
         drawn = np.random.default_rng(0).permutation(len(table.y))[:_DRAWN_ROWS]
-        importance, rows = measure_importance(outcome.best.model, table.inputs(drawn), seconds)
-        return cls(leaderboard, scores, importance, rows, _best_so_far(outcome))
+        model = outcome.best.model
+        inputs = table.inputs(drawn)[:, : len(model.schema.input_columns)]
+        importance, rows = measure_importance(model, inputs, seconds)
+        important = importance.column[importance.importance > 0].tolist()
+        is_additive = {member.family for member in outcome.best.members} <= {
+            "linear",
+            "spline",
+            "prior",
+        }
+        shown = important[: _ADDITIVE_COLUMNS if is_additive else _EFFECT_COLUMNS]
+        effects = measure_effects(model, inputs[:_EFFECT_ROWS], shown)
+        worst = _worst_segments(outcome, table, important[:_EFFECT_COLUMNS])
+        return cls(leaderboard, scores, importance, rows, _best_so_far(outcome), effects, worst)
+
+
+def _worst_segments(outcome: Outcome, table: TrainingTable, columns: list[str]) -> pd.DataFrame:
+    """By the training loss, which unlike a ranking metric means the same in every segment."""
+    features = table.features[outcome.scored_rows]
+    found = {name: segments_of(table.schema, features, name) for name in columns}
+    segments = {name: labels for name, labels in found.items() if labels is not None}
+    metric = metric_of_loss(outcome.metric.training_loss)
+    worst = worst_segments(segments, metric, table.y[outcome.scored_rows], outcome.best.held_out)
+    return worst.rename(columns={"score": metric.name})
 
 
 def measure_importance(

@@ -56,6 +56,7 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         progress=_progress(outcome, findings),
         schedules=_schedules(outcome),
         decision=decision_lines(best.model),
+        directions={effect.column: effect.direction for effect in findings.effects},
         readable=readable,
         rules=booster_rules(readable.model, readable.trees) if readable else [],
         errors=errors,

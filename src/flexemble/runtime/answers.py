@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import UserError
 from .reference import Counts
 
 _WHAT = {
@@ -46,7 +47,7 @@ class Answer:
         fields: dict[str, Any] = {}
         for output in self.outputs:
             fields[output.field] = output.values.tolist()
-            if output.labels:
+            if output.labels_field:
                 fields[output.labels_field] = output.labels
         return fields
 
@@ -76,3 +77,19 @@ def as_sentences(described: list[dict[str, Any]]) -> str:
     if len(described) > _MOST_NAMED:
         sentences.append(f"There are {len(described) - _MOST_NAMED:,} more such findings.")
     return " ".join(sentences)
+
+
+def reasons(columns: list[str], contributions: np.ndarray, count: int) -> list[Output]:
+    """Each row's largest contributions, and the rest as one. The base comes before them all."""
+    if count < 0:
+        raise UserError(f"explain must be a number of columns, such as 3, not {count}.")
+    base, own = contributions[:, 0], contributions[:, 1:]
+    order = np.argsort(-np.abs(own), axis=1, kind="stable")[:, : min(count, len(columns))]
+    largest = np.take_along_axis(own, order, axis=1)
+    ranks = tuple(range(1, order.shape[1] + 1))
+    return [
+        Output("base", "base", base),
+        Output("reasons", "reason", np.array(columns, object)[order], ranks),
+        Output("contributions", "contribution", largest, ranks),
+        Output("rest", "rest", own.sum(axis=1) - largest.sum(axis=1)),
+    ]

@@ -1,10 +1,13 @@
 """One fitted member, as an ONNX graph."""
 
+import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +16,11 @@ from .onnx_runtime import start_session
 
 # Rows per call: large enough to hide the call, small enough for intermediates to stay in cache.
 CHUNK_ROWS = 1024
+# A quota and its period, in the second version of Linux's control groups and in the first.
+CPU_LIMIT_FILES = (
+    [Path("/sys/fs/cgroup/cpu.max")],
+    [Path("/sys/fs/cgroup/cpu", name) for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")],
+)
 
 
 class Predictor(Protocol):
@@ -89,4 +97,12 @@ def checksum(content: bytes) -> str:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within a container's CPU limit, past which more threads would only be throttled."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    for paths in CPU_LIMIT_FILES:
+        with suppress(OSError, ValueError):  # No such file, or the word "max".
+            quota, period = map(int, " ".join(path.read_text() for path in paths).split())
+            if quota > 0:
+                cores = min(cores, math.ceil(quota / period))
+    return cores

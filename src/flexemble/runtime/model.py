@@ -7,20 +7,25 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import UnfamiliarInputWarning, UserError
 from . import storage
-from .answers import Answer, Output, as_sentences
+from .answers import Answer, Output, as_sentences, reasons
 from .blend import Blend, choose_classes
 from .decision import Decision
 from .encoding import Encoder, Schema, Target
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
+from .profile import Profile, Record
 from .questions import PREDICTION_ONLY, PredictOptions
 from .reference import STAND_INS, Reference, Screen, Screened
+from .shapley import Explainer
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 THREAD_ROWS = 4 * CHUNK_ROWS  # What a thread takes at a time.
 STAND_IN_CELLS = 2**22  # Bounds the memory of the copies made of rows with unknown cells.
@@ -49,6 +54,8 @@ class Model:
     reference: Reference | None = None  # Models of format 1 have none.
     decision: Decision | None = None  # For two classes.
     monotone: Mapping[str, str] = field(default_factory=dict)  # By column.
+    profile: Profile | None = None  # Models of format 1 have neither of these.
+    record: Record | None = None
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -118,6 +125,39 @@ class Model:
         """
         return self._answer_caller(rows, PredictOptions(quantiles=True))["quantiles"]
 
+    def explain(self, rows: Any) -> "pd.DataFrame":
+        """Give each column's Shapley contribution to each row's prediction.
+
+        Parameters
+        ----------
+        rows : data frame, record or list of records
+
+        Returns
+        -------
+        DataFrame
+            `base`, which is the prediction for typical rows, and a column for each input column.
+            A row adds up to its prediction: for two classes the positive one's probability, and
+            for more the predicted one's.
+        """
+        import pandas as pd
+
+        inputs = self.inputs(rows)
+        names = self.explainer.columns
+        contributions = self._contributions(inputs, self.outputs(inputs))
+        base = "(base)" if "base" in names else "base"
+        return pd.DataFrame(
+            contributions, rows.index if hasattr(rows, "iloc") else None, [base, *names]
+        )
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        if self.profile is None:
+            raise UserError(
+                "This model is of release 0.1.0, and has no summary of its training table to "
+                "explain a prediction against. Refit it with --refit, or train it again."
+            )
+        return Explainer(self.schema, self.profile)
+
     def in_full(self, options: PredictOptions) -> PredictOptions:
         """With the probabilities or quantiles that this model has, unless they are declined."""
         if self.target.classes and options.probabilities is None:
@@ -148,6 +188,9 @@ class Model:
         if options.interval is not None:
             lower, upper = self._bounds(features, screened, outputs, options.interval).T
             results += [Output("lower", "lower", lower), Output("upper", "upper", upper)]
+        if options.explain:
+            contributions = self._contributions(features, outputs)
+            results += reasons(self.explainer.columns, contributions, options.explain)
         return Answer(results, screened.counts if screened else None)
 
     def encode(self, rows: Any) -> np.ndarray:
@@ -172,8 +215,8 @@ class Model:
 
     @property
     def size(self) -> int:
-        """The bytes that `save` writes, less the XGBoost file, which predicting does not read."""
-        files = storage.files(self, storage.MANIFEST)
+        """The saved bytes that predicting needs: all but the XGBoost file and the profile."""
+        files = storage.files(replace(self, profile=None), storage.MANIFEST)
         return sum(map(len, files.values())) - len(self.booster or b"")
 
     def save(self, folder: str | Path, manifest: str = storage.MANIFEST) -> None:
@@ -205,7 +248,7 @@ class Model:
         return answer
 
     @cached_property
-    def _screen(self) -> Screen:
+    def screen(self) -> Screen:
         assert self.reference is not None
         return Screen(self.schema, self.reference, self.target.exposure)
 
@@ -217,7 +260,7 @@ class Model:
                     f"Row {is_bad.argmax() + 1}, column {self.schema.feature_columns[exposure]!r}: "
                     "an exposure must be a number from 0 up."
                 )
-        return self._screen.check(features) if self.reference else None
+        return self.screen.check(features) if self.reference else None
 
     def _outputs(self, features: np.ndarray, screened: Screened | None) -> np.ndarray:
         if screened is None:
@@ -235,7 +278,7 @@ class Model:
         width = features.shape[1]
         parts = []
         for part in np.array_split(rows, 1 + STAND_INS * len(rows) * width // STAND_IN_CELLS):
-            variants = self._screen.with_stand_ins(features[part], cells[part])
+            variants = self.screen.with_stand_ins(features[part], cells[part])
             outputs = self._blended(variants.reshape(-1, width))
             parts.append(outputs.reshape(STAND_INS, len(part), outputs.shape[1]))
         return rows, np.concatenate(parts, axis=1)
@@ -259,10 +302,32 @@ class Model:
             values *= self.schema.numbers(features, self.target.exposure)[:, None]
         return values
 
+    def _contributions(self, inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """(rows, 1 + columns), the base first."""
+        explainer = self.explainer
+        outputs = self.target.central(outputs)
+        explained = outputs.argmax(axis=1)
+        if len(self.target.classes) == 2:
+            explained[:] = self.target.positive
+        table = np.empty((len(inputs), 1 + len(explainer.columns)))
+        for row, output in enumerate(explained):
+
+            def predict(mixed: np.ndarray, output: int = output) -> np.ndarray:
+                return self.target.central(self.outputs(mixed))[:, output]
+
+            table[row, 0], table[row, 1:] = explainer.explain(
+                inputs[row], outputs[row, output], predict
+            )
+        return table
+
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
         if not self.target.classes:
             return self.target.central(outputs)[:, 0]
         return self.classes_[choose_classes(outputs, self.blend.threshold, self.target.positive)]
+
+    def bounds(self, inputs: np.ndarray, outputs: np.ndarray, coverage: float) -> np.ndarray:
+        """(rows, 2), for rows' `inputs` and the `outputs` that they gave."""
+        return self._bounds(inputs, self._check(inputs), outputs, coverage)
 
     def _bounds(
         self, features: np.ndarray, screened: Screened | None, outputs: np.ndarray, coverage: float

@@ -12,8 +12,7 @@ from ..errors import UserError
 
 @dataclass(frozen=True)
 class Option:
-    kind: type  # Its empty value, False or 0.0, asks for nothing. That is the pyfunc's default.
-    task: str  # Of the models that can answer it.
+    kind: type  # Its empty value, False or zero, asks for nothing. That is the pyfunc's default.
     takes: str
     description: str
 
@@ -30,8 +29,8 @@ class Option:
         raise ValueError(value)
 
 
-def _option(kind: type, task: str, takes: str, description: str) -> Any:
-    return field(default=None, metadata={"option": Option(kind, task, takes, description)})
+def _option(kind: type, takes: str, description: str) -> Any:
+    return field(default=None, metadata={"option": Option(kind, takes, description)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +38,20 @@ class PredictOptions:
     """None leaves an option to the interface."""
 
     probabilities: bool | None = _option(
-        bool, "classification", "true or false", "Whether to give each class's probability."
+        bool, "true or false", "Whether to give each class's probability."
     )
     interval: float | None = _option(
         float,
-        "regression",
         "a coverage, such as 0.9",
         "Add `lower` and `upper` bounds that hold this share of true values, such as 0.9.",
     )
     quantiles: bool | None = _option(
-        bool, "regression", "true or false", "Whether to give each quantile that was trained."
+        bool, "true or false", "Whether to give each quantile that was trained."
+    )
+    explain: int | None = _option(
+        int,
+        "a number of columns, such as 3",
+        "Add the so many columns that moved each prediction most, and by how much.",
     )
 
     @classmethod

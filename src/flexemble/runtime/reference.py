@@ -63,15 +63,15 @@ def _summarise(values: np.ndarray, level_count: int) -> _Summary:
     span = most - least or max(abs(most), 1)
     spread = np.ptp(typical) or span
     return _Summary(
-        low=_rounded(least - span, span),
-        high=_rounded(most + span, span),
+        low=rounded(least - span, span),
+        high=rounded(most + span, span),
         missing_rows=missing_rows,
         rare_level_rows=0,
-        typical=[_rounded(value, spread / 10) for value in typical],
+        typical=[rounded(value, spread / 10) for value in typical],
     )
 
 
-def _rounded(value: float, scale: float) -> float:
+def rounded(value: float, scale: float) -> float:
     """To within a twentieth of `scale`."""
     return round(float(value), 1 - int(np.floor(np.log10(scale))))
 
@@ -97,27 +97,27 @@ class Screen:
             return np.array([*values, *[for_terms] * term_slots], np.float32)
 
         # A term's slot is never missing or out of bounds.
-        self._is_category = per_input(schema.feature_levels, 0) > 0
-        self._low = per_input(reference.low, -np.inf)
-        self._high = per_input(reference.high, np.inf)
+        self.is_category = per_input(schema.feature_levels, 0) > 0
+        self.low = per_input(reference.low, -np.inf)
+        self.high = per_input(reference.high, np.inf)
         self._never_missing = per_input(reference.missing_rows, 0) == 0
-        self._missing_is_unknown = per_input(reference.missing_rows, 0) < LEAST_LEARNT_ROWS
-        self._rare_is_unknown = per_input(reference.rare_level_rows, 0) < LEAST_LEARNT_ROWS
+        self.missing_is_unknown = per_input(reference.missing_rows, 0) < LEAST_LEARNT_ROWS
+        self.rare_is_unknown = per_input(reference.rare_level_rows, 0) < LEAST_LEARNT_ROWS
         self._typical = per_input(reference.typical, [0] * STAND_INS).T
         if exposure is not None:  # Predictions are in proportion to it, however large it is.
-            self._low[exposure] = -np.inf
-            self._high[exposure] = np.inf
+            self.low[exposure] = -np.inf
+            self.high[exposure] = np.inf
 
     def check(self, features: np.ndarray) -> Screened | None:
         """None if all is familiar, which takes only a few microseconds to find."""
-        outside = (features < self._low) | (features > self._high)
-        missing = np.isnan(features) & self._missing_is_unknown
+        outside = (features < self.low) | (features > self.high)
+        missing = np.isnan(features) & self.missing_is_unknown
         if not (outside | missing).any():
             return None
-        unseen = outside & self._is_category
-        far_out = outside & ~self._is_category
-        unknown = missing | (unseen & self._rare_is_unknown)
-        bounded = np.where(far_out, np.clip(features, self._low, self._high), features)
+        unseen = outside & self.is_category
+        far_out = outside & ~self.is_category
+        unknown = missing | (unseen & self.rare_is_unknown)
+        bounded = np.where(far_out, np.clip(features, self.low, self.high), features)
         return Screened(
             features=np.where(unknown, self._typical[STAND_INS // 2], bounded),
             unknown=unknown,
@@ -131,10 +131,10 @@ class Screen:
 
     def with_stand_ins(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """(STAND_INS, rows, features): the rows, with each typical value in these cells."""
-        return np.where(cells, self._stand_ins[:, None, :], features)
+        return np.where(cells, self.stand_ins[:, None, :], features)
 
     @cached_property
-    def _stand_ins(self) -> np.ndarray:
+    def stand_ins(self) -> np.ndarray:
         """Each feature's typical values in its own order, or unknown cells would move together.
 
         The orders are fixed, so that a saved model always predicts the same.

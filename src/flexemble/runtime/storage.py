@@ -13,6 +13,7 @@ from .encoding import Schema, Target
 from .interval import Drift, Interval
 from .member import Member, checksum
 from .onnx_runtime import require_sound_release
+from .profile import Profile, Record
 from .reference import Reference
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-_SUFFIXES = {"graph": ".onnx", "booster": ".ubj", "extractor": ".onnx"}
+_SUFFIXES = {"graph": ".onnx", "booster": ".ubj", "extractor": ".onnx", "profile": ".profile"}
 
 
 def files(model: "Model", manifest: str) -> dict[str, bytes]:
@@ -47,6 +48,12 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
         "interval": None,
         "reference": model.reference and vars(model.reference),
     }
+    if model.profile:  # Apart, since a run's candidates share it, and predicting does not need it.
+        content = json.dumps(vars(model.profile), separators=(",", ":")).encode()
+        document["profile"] = name = checksum(content) + _SUFFIXES["profile"]
+        contents[name] = content
+    if model.record:
+        document["record"] = asdict(model.record)
     if model.decision:
         document["decision"] = asdict(model.decision)
     if model.monotone:
@@ -99,6 +106,8 @@ def read(folder: Path, manifest: str) -> dict[str, Any]:
             "interval": interval,
             "decision": document.get("decision") and Decision(**document["decision"]),
             "monotone": document.get("monotone", {}),
+            "profile": document.get("profile") and _read_profile(folder, document["profile"]),
+            "record": document.get("record") and Record(**document["record"]),
             "reference": document["reference"] and Reference(**_tuples(document["reference"])),
         }
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -114,6 +123,10 @@ def _read_member(folder: Path, names: dict[str, str], version: int) -> Member:
         if has_checksum and name != checksum(contents[part]) + _SUFFIXES[part]:
             raise ValueError(f"{name} does not match its checksum")
     return Member(**contents)
+
+
+def _read_profile(folder: Path, name: str) -> Profile:
+    return Profile(**json.loads((folder / Path(name).name).read_bytes()))
 
 
 def _members_in_use(folder: Path) -> set[Path]:

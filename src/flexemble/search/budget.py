@@ -287,4 +287,4 @@ def _shares_of_a_worker(seconds: Mapping[int, float], workers: int) -> dict[int,
 
 def importance_seconds(run_seconds: float) -> float:
     """What a run can spare for the report's feature importance: about a hundredth."""
-    return min(max(run_seconds / 100, 0.15), 2.0)
+    return min(max(run_seconds / 100, 0.3), 2.0)

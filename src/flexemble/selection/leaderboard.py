@@ -13,6 +13,7 @@ from ..errors import UserError
 from ..learners.export import Footprint
 from ..runtime.member import Member
 from ..runtime.model import Model
+from ..runtime.profile import Record
 from ..search.jobs import Final
 from ..search.loop import Search
 from ..search.trial import Trial
@@ -140,13 +141,27 @@ class Leaderboard:
         if target.form == "positive":  # So that predictions add up to the training rows' total.
             share = np.dot(blend.weights, [final.total_share for final in finals]) + blend.intercept
             model = replace(model, target=replace(target, scale=target.scale / float(share)))
+        score = problem.score(estimate.loss)
+        standard_error = abs(problem.score(estimate.standard_error) - problem.score(0))
+        means, deviations = (
+            [float(f"{v:.5g}") for v in each] for each in (held_out.mean(0), held_out.std(0))
+        )
+        record = Record(
+            problem.metric.name,
+            float(score),
+            float(standard_error),
+            len(held_out),
+            means,
+            deviations,
+        )
+        model = replace(model, record=record)
         footprint = self._footprint(model, finals)
         outputs = choice.outputs
         return Candidate(
             name=choice.spec.name,
             model=model,
-            score=problem.score(estimate.loss),
-            standard_error=abs(problem.score(estimate.standard_error) - problem.score(0)),
+            score=score,
+            standard_error=standard_error,
             cv_score=problem.score(problem.loss(outputs, blend.threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, blend.threshold))),
             members=tuple(map(self._member_record, choice.trials, choice.weights)),

@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..learners.export import Footprint, median_ms
+from ..problem.rows import Rows
 from ..runtime.blend import Blend
 from ..runtime.encoding import Target
 from ..runtime.member import Member, Predictor
 from ..runtime.model import Model
+from ..runtime.profile import Profile
 from ..runtime.reference import Reference
 from ..tables import TrainingTable
 
 SPREAD_BYTES = 6_000  # At most, for the model that makes intervals wider where errors are larger.
-BLEND_BYTES = 1100  # The manifest's entries for the members, their weights and the intervals.
+BLEND_BYTES = 1300  # The manifest's entries for the members, their weights and the intervals.
 BLENDING_MS = 0.02
 FEATURE_MS = 0.001  # To encode one.
 # Members run slower together than alone, as they push each other out of the processor's cache.
@@ -20,10 +22,21 @@ LATENCY_MARGIN = 1.4
 TIMED_ROWS = 51
 
 
-def empty_model(table: TrainingTable, target: Target, monotone: Mapping[str, str]) -> Model:
+def empty_model(table: TrainingTable, rows: Rows, monotone: Mapping[str, str]) -> Model:
     """What all candidates share: a model with no members yet."""
     reference = Reference.of(table.schema, table.features)
-    return Model(table.schema, target, [], Blend(()), reference=reference, monotone=monotone)
+    profile = Profile.of(
+        table.schema, table.features, rows.timeline.clocks if rows.timeline else ()
+    )
+    return Model(
+        table.schema,
+        rows.target,
+        [],
+        Blend(()),
+        reference=reference,
+        monotone=monotone,
+        profile=profile,
+    )
 
 
 def with_members(empty: Model, members: Sequence[Predictor]) -> Model:

@@ -12,7 +12,7 @@ from ..runtime.model import Model
 LEAST_STEP_ROWS = 10  # With fewer, a step's count would give single rows' classes away.
 STEP_RATIO = 1.01  # Steps grow by this much from either end, where rules mostly cut.
 # The cut that just meets a target is often a lucky one, so it must clear it by so many errors.
-MARGIN_ERRORS = 0.7
+MARGIN_ERRORS = 0.4
 BETTER_ERRORS = 2.5  # By which a cut must be cheaper than the one that the costs imply.
 
 

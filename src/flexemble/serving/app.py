@@ -90,7 +90,7 @@ class Routes:
         body = _Body(receive)
         if declared <= lanes.INLINE_BYTES and await body.read(lanes.INLINE_BYTES):
             question = read(body.take())
-            seconds = release.seconds(len(question.rows))
+            seconds = release.seconds(release.predictions_for(question))
             if seconds <= release.seconds(1) + lanes.INLINE_SECONDS:
                 return self._answer(release, question)
             lane = self._medium if seconds <= lanes.MEDIUM_SECONDS else self._large
@@ -99,9 +99,20 @@ class Routes:
 
         medium = declared <= lanes.MEDIUM_BYTES and await body.read(lanes.MEDIUM_BYTES)
         # A large body is read only once it has a place, which bounds the memory of all of them.
-        with (lane := self._medium if medium else self._large):
-            await body.read()
-            return await lane.run(lambda: self._answer(release, read(body.take())))
+        try:
+            with (lane := self._medium if medium else self._large):
+                await body.read()
+                return await lane.run(
+                    lambda: self._answer_unless_large(release, read(body.take()), medium)
+                )
+        except _LargeAfterAll as large:
+            with self._large:
+                return await self._large.run(self._answer, release, large.question)
+
+    def _answer_unless_large(self, release: Release, question: Question, is_medium: bool) -> Reply:
+        if release.predictions_for(question) > len(question.rows) and is_medium:
+            raise _LargeAfterAll(question)
+        return self._answer(release, question)
 
     def _answer(self, release: Release, question: Question) -> Reply:
         results = release.answer(question)
@@ -131,6 +142,13 @@ class Routes:
             raise _wrong_method("GET, HEAD")
         headers, render = pages[scope["path"]]
         return Reply(200, headers, await asyncio.to_thread(render))
+
+
+class _LargeAfterAll(Exception):
+    """A body of medium size asks for explanations, which take thousands of predictions a row."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
 
 
 class _Body:

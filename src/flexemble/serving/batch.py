@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..options.table import ReadOptions
 from ..runtime.answers import as_sentences, describe_unfamiliar
 from ..runtime.model import Model
-from ..runtime.questions import PredictOptions
+from ..runtime.questions import PREDICTION_ONLY, PredictOptions
 from ..runtime.reference import Counts
 from ..tables import read_batches, write_batches
 
@@ -21,7 +21,7 @@ def predict_file(
     data: str,
     output: str | None = None,
     keep: Sequence[str] = (),
-    coverage: float | None = None,
+    options: PredictOptions = PREDICTION_ONLY,
     reading: ReadOptions | None = None,
     on_rows: Callable[[int], object] = lambda rows: None,
     escape_formulas: bool = True,
@@ -31,7 +31,7 @@ def predict_file(
     if output and _same_file(Path(data).expanduser(), Path(output).expanduser()):
         raise UserError(f"The predictions would replace {data} itself. Choose another --output.")
 
-    options = model.in_full(PredictOptions(interval=coverage))
+    options = model.in_full(options)
     # A made-up row shows a wrong option before the file is read.
     example = {column.name: column.example for column in model.schema.columns}
     header = model.answer(example, options).as_columns()

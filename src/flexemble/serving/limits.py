@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_ROWS = 100_000
+MAX_EVALUATIONS = 1_000_000  # The predictions that explaining a request's rows may take.
 MAX_COLUMNS = 100_000
 MAX_DEPTH = 16
 # Two bytes of JSON make an empty array, which takes sixty in memory.

@@ -127,17 +127,29 @@ def _options(release: Release) -> dict[str, Document]:
     }
     if "interval" in options:
         options["interval"] |= {"exclusiveMinimum": 0, "maximum": release.max_coverage}
+    if release.model.profile:
+        description = OPTIONS["explain"].description
+        options["explain"] = {"type": "integer", "minimum": 0, "description": description}
     return options
 
 
 def _outputs(release: Release) -> Document:
     """The fields that this model's fullest answer has."""
     classes = release.model.target.classes
-    fields = {}
-    for output in release.model.answer(release.example, release.fullest_options).outputs:
+    fields: Document = {}
+    outputs = release.model.answer(release.example, release.fullest_options).outputs
+    if release.model.profile:
+        fields = dict.fromkeys(("base", "rest"), _NUMBERS)
+        fields["contributions"] = {"type": "array", "items": _NUMBERS}
+        fields["reasons"] = {
+            "type": "array",
+            "items": {"type": "array", "items": {"type": "string"}},
+        }
+    for output in outputs:
         fields[output.field] = _NUMBERS
         if output.labels:
             fields[output.field] = {"type": "array", "items": _NUMBERS}
+        if output.labels_field:
             fields[output.labels_field] = {"type": "array", "items": {"enum": output.labels}}
     if classes:
         fields["predictions"] = {"type": "array", "items": {"enum": classes}}

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..runtime.model import Model
 from ..runtime.questions import PredictOptions
+from .limits import MAX_EVALUATIONS, too_large
 from .payloads import Question
 
 _TRIAL_ROWS = 32
@@ -32,6 +33,16 @@ class Release:
     def seconds(self, rows: int) -> float:
         """About how long so many rows take."""
         return self._first_row_seconds + rows * self._row_seconds
+
+    def predictions_for(self, question: Question) -> int:
+        """How many rows the members must predict. Refuses too many explanations."""
+        rows = len(question.rows)
+        if not question.options.explain:
+            return rows
+        each = self.model.explainer.evaluations
+        if rows > (most := max(MAX_EVALUATIONS // each, 1)):
+            raise too_large(f"{most:,} rows to explain with this model")
+        return rows * each
 
     def answer(self, question: Question) -> dict[str, Any]:
         options = question.options

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import UserError
 from ..options.table import ReadOptions
-from ..runtime.encoding import Schema
+from ..runtime.encoding import Column, Schema
 from ..runtime.encoding.columns import Number
 from ..runtime.encoding.frames import locate, loose_name, parse_distinct
 from .request import Request, print_notes
@@ -18,9 +18,15 @@ from .spelling import OTHER_MARK, cast_numbers, file_decimal
 
 
 def read_batches(
-    path: Any, schema: Schema, keep: Sequence[str] = (), options: ReadOptions | None = None
+    path: Any,
+    schema: Schema,
+    keep: Sequence[str] = (),
+    options: ReadOptions | None = None,
+    target: Column | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Frames of the schema's columns, fit to encode, each with the `keep` columns as written.
+
+    The `target` is added to those if the file has it.
 
     Columns have the names asked for, and the index numbers the rows through from 0. What was
     assumed or skipped is printed to standard error.
@@ -28,7 +34,11 @@ def read_batches(
     names = [column.name for column in schema.columns]
     expected = {loose_name(name): name for name in [*keep, *names]}
     request = Request(
-        options or ReadOptions.parse(), tuple(expected.values()), whole=False, schema=schema
+        options or ReadOptions.parse(),
+        tuple(expected.values()),
+        whole=False,
+        schema=schema,
+        optional=(target.name,) if target else (),
     )
     numbers = [column for column in schema.columns if isinstance(column, Number)]
     decimal: str | None = request.options.decimal
@@ -37,7 +47,18 @@ def read_batches(
         used = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
         kept = frame.iloc[:, [locate([name], frame.columns)[0] for name in keep]]
         decimal = decimal or _decimal_of(used, numbers, request.separator)
-        yield spell_out(used, schema, decimal), kept.set_axis(list(keep), axis=1)
+        kept = kept.set_axis(list(keep), axis=1)
+        if target and loose_name(target.name) in map(loose_name, frame.columns):
+            cells = frame.iloc[:, locate([target.name], frame.columns)].set_axis(
+                [target.name], axis=1
+            )
+            mark = decimal or (
+                _decimal_of(cells, [target], request.separator)
+                if isinstance(target, Number)
+                else None
+            )
+            kept = kept.assign(**spell_out(cells, Schema((target,)), mark))
+        yield spell_out(used, schema, decimal), kept
     print_notes(request.notes)
 
 

@@ -28,6 +28,7 @@ class Request:
     typed: bool = True  # Whether the source has nulls of its own. Text and workbooks do not.
     index_dates: pd.Series | None = None  # Where a frame or a Parquet file has a dated index.
     schema: Schema | None = None  # The saved one, where the rows are to be predicted.
+    optional: tuple[str, ...] = ()  # Columns to read too, if they are there.
 
     @property
     def dropped(self) -> list[str]:
@@ -40,7 +41,8 @@ class Request:
         return [name for name in names if self.needs(name)]
 
     def needs(self, name: str) -> bool:
-        return self.whole or loose_name(name) in self.expected_keys
+        key = loose_name(name)
+        return self.whole or key in self.expected_keys or key in map(loose_name, self.optional)
 
     def batch_rows(self, cells: int) -> int:
         """How many rows of the expected columns, or of their features, make up so many cells."""

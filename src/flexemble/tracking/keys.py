@@ -2,7 +2,7 @@
 
 # Tags of runs and versions.
 PARENT = "mlflow.parentRunId"
-ROLE = "flexemble.role"  # "training", "candidate" or "study".
+ROLE = "flexemble.role"  # "training", "candidate", "evaluation" or "study".
 NAME = "flexemble.name"
 CANDIDATE = "flexemble.candidate"  # On a training run, its winner.
 WINNING_RULE = "flexemble.winning_rule"
@@ -16,6 +16,7 @@ REASON = "flexemble.reason"
 REGISTERED = "flexemble.registered"
 ERROR = "flexemble.error"
 INTERRUPTED = "flexemble.interrupted"
+DRIFTED = "flexemble.drifted"
 CONTINUES = "flexemble.continues"  # The finished run whose trials this one began with.
 
 # Aliases.

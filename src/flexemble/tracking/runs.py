@@ -84,12 +84,15 @@ def mark_killed_runs(client: MlflowClient) -> None:
                 client.set_terminated(work.run_id, "KILLED")
 
 
-def log_batch(client: MlflowClient, run: Run, batch: RunBatch) -> None:
-    """Params cannot change, so those that `run` already has, as from `mlflow run`, are kept."""
+def log_batch(client: MlflowClient, run: Run, batch: RunBatch, model_id: str | None = None) -> None:
+    """Params cannot change, so those that `run` already has, as from `mlflow run`, are kept.
+
+    With a `model_id`, the metrics are that logged model's too.
+    """
     now = int(time.time() * 1000)
     client.log_batch(
         run.info.run_id,
-        [Metric(key, value, now, step) for key, value, step in batch.metrics],
+        [Metric(key, value, now, step, model_id=model_id) for key, value, step in batch.metrics],
         [Param(key, value) for key, value in batch.params.items() if key not in run.data.params],
         [RunTag(key, value) for key, value in batch.tags.items()],
         synchronous=True,

@@ -46,6 +46,14 @@ def find_version(name: str, alias: str | None = None, version: str | None = None
         return max(found, key=lambda v: int(v.version))
 
 
+def logged_model_id(version: ModelVersion) -> str | None:
+    """SQL stores keep it only in the version's source."""
+    source = version.source or ""
+    return version.model_id or (
+        source[len("models:/") :] if source.startswith("models:/m-") else None
+    )
+
+
 def is_registered(name: str) -> bool:
     """False also where there is no store yet."""
     database = sqlite_path(mlflow.get_registry_uri())

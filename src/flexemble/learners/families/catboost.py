@@ -10,15 +10,14 @@ from ..features.views import ALL_DERIVED, VIEW_PARAMETERS, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints
 from ..onnx.graph import Graph
 from ..onnx.libraries import catboost_trees
-from ..onnx.trees import write_trees
+from ..onnx.symmetric import write_symmetric_trees
 from ..space import Range, Space
 
 
 class CatBoost(Family):
     name = "catboost"
     depth_parameter = "depth"
-    learns_quantiles = True
-    keeps_monotone = True
+    keeps_monotone = True  # It learns no quantiles, since several take no baseline.
 
     def new_fit(self, params: Params, rows: Rows, resources: Resources) -> Fit:
         return CatBoostFit(params, rows, resources)
@@ -77,7 +76,7 @@ class CatBoostFit(Fit):
         )
         not_own = (*VIEW_PARAMETERS, "border_count")
         settings = {
-            **rows.loss.catboost_settings,
+            "loss_function": rows.loss.catboost_objective,
             "iterations": rounds - sum(model.tree_count_ for model in self._stretches),
             "random_seed": self.resources.seed + len(self._stretches),
             "boost_from_average": False,
@@ -105,7 +104,7 @@ class CatBoostFit(Fit):
     def write(self, graph: Graph) -> str:
         loss = self.rows.loss
         trees = [tree for model in self._stretches for tree in catboost_trees(model)]
-        total = write_trees(graph, self._view.write(graph), trees, loss.margin_count)
+        total = write_symmetric_trees(graph, self._view.write(graph), trees)
         margins = graph.op("Add", total, self.rows.prior_margins.astype(np.float32))
         return loss.link.write(graph, margins)
 

@@ -1,11 +1,11 @@
-"""A small builder for ONNX graphs with one input, the encoded features."""
+"""A small builder for ONNX graphs whose input is, as a rule, the encoded features."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, load_from_string, numpy_helper
 
 # Fixed, so that what we save does not depend on the version of onnx that happens to be installed.
 _OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)]
@@ -15,12 +15,17 @@ _IR_VERSION = 10
 class Graph:
     """Methods take and return the names of values. An array given as an input is a constant."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int | None, reserved: Collection[str] = ()) -> None:
+        """Without a width it has no input yet. No value gets one of the `reserved` names."""
         self.features = "features"
-        self.width = width
+        self.width = width or 0
+        self._prefix = "v"
+        while any(name.startswith(self._prefix) for name in reserved):
+            self._prefix += "_"
+        inputs = [] if width is None else [_matrix(self.features, width)]
         self.thresholds: list[tuple[np.ndarray, np.ndarray]] = []  # Trees' columns and cuts.
         self._model = helper.make_model(
-            helper.make_graph([], "member", [_matrix(self.features, width)], []),
+            helper.make_graph([], "member", inputs, []),
             opset_imports=_OPSETS,
             ir_version=_IR_VERSION,
         )
@@ -91,6 +96,37 @@ class Graph:
 
     def finish(self, output: str) -> bytes:
         self._model.graph.output.append(_matrix(self.cast(output, np.float32), None))
+        return self.serialised()
+
+    def add_input(self, name: str, dtype: type) -> str:
+        """A value for each row."""
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(object if dtype is str else dtype))
+        self._model.graph.input.append(helper.make_tensor_value_info(name, kind, ["rows"]))
+        return name
+
+    def add_output(self, name: str, value: str, dtype: np.dtype, width: int | None) -> None:
+        self._model.graph.node.add(op_type="Identity", input=[value], output=[name])
+        shape: list[str | int] = ["rows"] if width is None else ["rows", width]
+        kind = helper.np_dtype_to_tensor_dtype(dtype)
+        self._model.graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+
+    def inline(self, member: bytes, inputs: str) -> str:
+        """Add a member's graph, which reads as many of the inputs as it is wide."""
+        other = compose.add_prefix_graph(load_from_string(member).graph, f"{self._name()}_")
+        width = other.input[0].type.tensor_type.shape.dim[1].dim_value
+        own = self.op("Slice", inputs, np.array([0]), np.array([width]), np.array([1]))
+        self._model.graph.node.add(op_type="Identity", input=[own], output=[other.input[0].name])
+        self._model.graph.node.extend(other.node)
+        self._model.graph.initializer.extend(other.initializer)
+        return other.output[0].name
+
+    def sorted(self, value: str, width: int) -> str:
+        """Each row in ascending order."""
+        ordered = self.op("TopK", value, np.array([width]), largest=0)
+        self._model.graph.node[-1].output.append(self._name())  # Its positions.
+        return ordered
+
+    def serialised(self) -> bytes:
         return self._model.SerializeToString()
 
     def _constant(self, value: np.ndarray | np.generic) -> str:
@@ -100,7 +136,7 @@ class Graph:
 
     def _name(self) -> str:
         self._names += 1
-        return f"v{self._names}"
+        return f"{self._prefix}{self._names}"
 
 
 def _matrix(name: str, width: int | None) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from .symmetric import SymmetricTree
 from .trees import Tree
 
 
@@ -62,7 +63,7 @@ def _lightgbm_tree(block: str, output: int) -> Tree:
     return Tree(left, right, by_node("split_feature", int), threshold, missing_left, values, output)
 
 
-def catboost_trees(model: Any) -> list[Tree]:
+def catboost_trees(model: Any) -> list[SymmetricTree]:
     """From CatBoost's symmetric trees over numbers, where missing values count as the lowest."""
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
@@ -70,15 +71,11 @@ def catboost_trees(model: Any) -> list[Tree]:
         document = orjson.loads(path.read_bytes())
     trees = []
     for tree in document["oblivious_trees"]:
-        splits = (tree["splits"] or [])[::-1]  # The last split sets a leaf number's highest bit.
+        splits = tree["splits"] or []
+        features = [split["float_feature_index"] for split in splits]
+        borders = [split["border"] for split in splits]
         leaves = np.reshape(tree["leaf_values"], (2 ** len(splits), -1))
-        nodes = np.arange(2 * len(leaves) - 1)
-        per_level = 2 ** np.arange(len(splits) + 1)
-        feature = np.repeat([*(split["float_feature_index"] for split in splits), 0], per_level)
-        border = np.repeat([*(np.float32(split["border"]) for split in splits), 0], per_level)
-        left = np.where(nodes < len(leaves) - 1, 2 * nodes + 1, -1)
-        values = np.concatenate([np.zeros_like(leaves[1:]), leaves])
-        trees.append(Tree(left, left + 1, feature, border, np.ones(len(nodes), bool), values))
+        trees.append(SymmetricTree(features, borders, leaves))
     return trees
 
 

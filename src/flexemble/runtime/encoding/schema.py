@@ -41,7 +41,11 @@ class Schema:
         return (*self.feature_columns, *slots)
 
     def column_of(self, feature: int) -> Column:
-        return next(each for each in self.columns if each.name == self.feature_columns[feature])
+        return self._columns_by_feature[feature]
+
+    @cached_property
+    def _columns_by_feature(self) -> list[Column]:
+        return [column for column in self.columns for _ in column.feature_names]
 
     def numbers(self, features: np.ndarray, feature: int) -> np.ndarray:
         """A number column's values in its own units."""
