@@ -1,195 +1,133 @@
-"""flexemble against AutoGluon, FLAML and CatBoost: held-out loss, honesty and prediction speed.
+"""flexemble against AutoML systems: held-out loss, honesty of the score, and prediction speed.
 
-    python benchmarks/automl.py DATA --run flexemble --budget 15
-    PEERS/bin/python benchmarks/automl.py DATA --run autogluon autogluon-best flaml --budget 30
-    PEERS/bin/python benchmarks/automl.py DATA --run catboost --budget 0
-    python benchmarks/automl.py DATA --budget 15          # the report
+    python benchmarks/automl.py DATA... --suite clean --run flexemble --budget 15
+    PEERS/bin/python benchmarks/automl.py DATA... --suite clean --run autogluon --budget 30
+    PEERS/bin/python benchmarks/automl.py DATA... --suite clean --run catboost --budget 0
+    python benchmarks/automl.py DATA... --suite working --run recipe --budget 0 --recipe FILE
+    python benchmarks/automl.py --suite clean --budget 15          # the report
 
-With `--noisy` it takes the small, noisy tables, and its report compares our own budgets.
-
-Libraries are imported before the clock starts, for every contender.
+To measure another commit, put its `src` on PYTHONPATH and give it a `--label`.
 """
 
-import argparse
 import os
-import tempfile
-from contextlib import chdir
+import warnings
 from functools import partial
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from datasets import NOISY, TUNING, UNSEEN, Results, geometric_mean, load, markdown, with_interval
+from contenders import CONTENDERS, recipe_contender
+from datasets import TUNING, UNSEEN, load
+from harness import Results, geometric_mean, markdown, parser_for, scratch_store, timed
 
-BULK_ROWS = 100_000
-BULK_TABLES = ("adult", "california_housing", "concrete")
-PEERS = ("autogluon", "autogluon-best", "flaml", "catboost")
-
-
-def flexemble_contender():
-    import mlflow  # noqa: F401
-
-    from flexemble import train
-
-    def fit(table, rows, budget, seed):
-        os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{os.path.abspath('mlflow.db')}"  # noqa: PTH100
-        result = train(rows, table.target, task=table.task, time_budget=budget, seed=seed)
-        model = result.model
-        predict = model.predict if table.task == "regression" else model.predict_proba
-        return predict, model.classes_, result
-
-    return fit
-
-
-def autogluon_contender(preset):
-    from autogluon.tabular import TabularPredictor
-
-    def fit(table, rows, budget, seed):
-        regression = table.task == "regression"
-        kind = "binary" if rows[table.target].nunique() == 2 else "multiclass"
-        predictor = TabularPredictor(
-            table.target,
-            problem_type="regression" if regression else kind,
-            eval_metric="root_mean_squared_error" if regression else "log_loss",
-            verbosity=0,
-        ).fit(rows, time_limit=budget, presets=preset)
-        predictor.persist()  # As its documentation advises for fast prediction.
-        predict = predictor.predict if regression else predictor.predict_proba
-        return predict, None if regression else predictor.class_labels, None
-
-    return fit
-
-
-def flaml_contender():
-    from flaml import AutoML
-
-    def fit(table, rows, budget, seed):
-        regression, automl = table.task == "regression", AutoML()
-        automl.fit(
-            dataframe=rows,
-            label=table.target,
-            task=table.task,
-            metric="rmse" if regression else "log_loss",
-            time_budget=budget,
-            seed=seed,
-            verbose=0,
-        )
-        predict = automl.predict if regression else automl.predict_proba
-        return predict, None if regression else automl.classes_, None
-
-    return fit
-
-
-def catboost_contender():
-    from catboost import CatBoostClassifier, CatBoostRegressor
-
-    def fit(table, rows, budget, seed):
-        regression, features = table.task == "regression", rows.drop(columns=table.target)
-        model = (CatBoostRegressor if regression else CatBoostClassifier)(
-            random_seed=seed, verbose=0, cat_features=list(features.select_dtypes(exclude="number"))
-        ).fit(features, rows[table.target])
-        return (model.predict if regression else model.predict_proba), model.classes_, None
-
-    return fit
-
-
-CONTENDERS = {
-    "flexemble": flexemble_contender,
-    "autogluon": partial(autogluon_contender, None),
-    "autogluon-best": partial(autogluon_contender, "best_quality"),
-    "flaml": flaml_contender,
-    "catboost": catboost_contender,
+# Each has the tables on which flexemble's defaults were chosen, and then the others.
+SUITES = {
+    "clean": (TUNING, UNSEEN),
+    "working": (
+        ["fine_foods", "birds", "movies", "movielens", "salaries"],
+        ["messages", "app_reviews", "lectures"],
+    ),
+    "large": ([], ["flights"]),
 }
+TIMED_ROWS = 25
+LONG_TEXT_WORDS = 100
+BULK_ROWS = 50_000
+BULK_TABLES = ("adult", "bank_marketing", "california_housing", "seoul_bike", "telco_churn")
 
 
-def timed(call, *arguments):
-    started = perf_counter()
-    return call(*arguments), perf_counter() - started
+def one_row_ms(predict, rows):
+    positions = range(min(TIMED_ROWS, len(rows)))
+    return 1e3 * float(np.median([timed(predict, rows.iloc[[p]].copy())[1] for p in positions]))
 
 
-def measure(name, fit, table, budget, seed):
+def with_long_text(features):
+    """The rows in which some cell has about LONG_TEXT_WORDS words."""
+    texts = features[:5000].select_dtypes(exclude="number")
+    words = texts.map(lambda cell: len(str(cell).split()))
+    return features[:5000][(abs(words - LONG_TEXT_WORDS) <= 5).any(axis=1)]
+
+
+def measure(fit, table, budget, seed):
     train, test = table.split(seed)
     features = test.drop(columns=table.target)
     (predict, classes, result), seconds = timed(fit, table, train, budget, seed)
     row = {"loss": table.loss(test, predict(features), classes), "seconds": seconds}
-    one_row = [timed(predict, features.iloc[[position]].copy())[1] for position in range(9)]
-    row["one_row_ms"] = 1e3 * float(np.median(one_row))
-    if table.name in BULK_TABLES and name in ("flexemble", "autogluon-best") and seed == 0:
+    if table.name in BULK_TABLES:
+        getattr(predict, "faster", lambda: None)()
         bulk = features.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
         row["rows_per_second"] = BULK_ROWS / timed(predict, bulk)[1]
-    if result:
-        row.update(score=result.score, trials=result.trials, candidate=result.candidate)
-        row.update(cv_score=result.leaderboard.cv_score.iloc[0], guessing=result.baseline_score)
-    if result and table.task == "regression":
-        lower, upper = result.model.predict_interval(features, 0.9).T
+    row["one_row_ms"] = one_row_ms(predict, features)
+    if len(long_texts := with_long_text(features)) >= TIMED_ROWS // 2:
+        row["long_text_ms"] = one_row_ms(predict, long_texts)
+    return row | own_figures(result, table, test) if result else row
+
+
+def own_figures(result, table, test):
+    row = {"score": result.score, "trials": result.trials, "bytes": result.model.size}
+    board = result.leaderboard.set_index("candidate")
+    if "flexible" in board.index:
+        row["booster_score"] = board.score["flexible"] / result.score
+        row["booster_size"] = board["size"]["flexible"] / result.model.size
+    if table.task == "regression":
+        lower, upper = result.model.predict_interval(test, 0.9).T
         row["coverage"] = float(test[table.target].between(lower, upper).mean())
     return row
 
 
-def report(results, budget):
-    ours = results[(results.contender == "flexemble") & (results.budget == budget)]
-    ours = ours.set_index(["table", "seed"])
-    by_table, summary = {}, {}
-    for peer in PEERS:
-        theirs = results[(results.contender == peer) & results.budget.isin([0, 2 * budget])]
-        theirs = theirs.set_index(["table", "seed"])
-        if (ratios := (ours.loss / theirs.loss).dropna()).empty:
-            continue
-        by_table[peer] = ratios = ratios.groupby("table").agg(geometric_mean)
-        faster = (ours.rows_per_second / theirs.rows_per_second).dropna()
-        summary[peer] = {
-            "loss ratio without our best table (target 0.98)": with_interval(sorted(ratios)[1:]),
-            "on unseen tables": geometric_mean(ratios[ratios.index.isin(UNSEEN)]),
-            "wins (target 75%)": f"{(ratios < 1).sum()} of {len(ratios)}",
-            "splits": len((ours.loss / theirs.loss).dropna()),
-            "seconds, ours / theirs": f"{ours.seconds.mean():.1f} / {theirs.seconds.mean():.1f}",
-            "one row, times faster": geometric_mean((theirs.one_row_ms / ours.one_row_ms).dropna()),
-            "100,000 rows, times faster": geometric_mean(faster) if len(faster) else "",
+def report(results, suite, budget):
+    tuning, unseen = SUITES[suite]
+    results = results[results.table.isin(tuning + unseen)]
+    results = results.assign(run=results.contender + " " + results.budget.astype(str))
+    runs = dict(list(results.set_index(["table", "seed"]).groupby("run", sort=False)))
+    ours = runs.pop(f"flexemble {budget}")
+
+    def show(title, column, tables=slice(None)):
+        ratios = pd.DataFrame({run: ours[column] / own[column] for run, own in runs.items()})
+        ratios = ratios.groupby("table").agg(geometric_mean).loc[tables].dropna(how="all")
+
+        def means(rows):
+            return np.exp(np.log(rows).mean())
+
+        summary = {
+            "geometric mean": means(ratios),
+            "without our best table": ratios.apply(lambda own: means(own.sort_values()[1:])),
+            "unseen tables": means(ratios[ratios.index.isin(unseen)]),
+            "median": ratios.median(),
+            "below 1": (ratios < 1).sum(),
         }
-    print(markdown(pd.DataFrame(summary).rename_axis("")))
-    print(markdown(pd.DataFrame(by_table)))
-    print(f"Longest run: {ours.seconds.max():.1f} s (limit {1.1 * budget + 3:.1f})")
-    print(f"Score over held-out loss: {geometric_mean(ours.score / ours.loss):.3f} (0.98 to 1.08)")
-    print(f"The folds' own score over it: {geometric_mean(ours.cv_score / ours.loss):.3f}")
-    print(f"90% intervals cover: {ours.coverage.mean():.3f} (0.88 to 0.93)")
+        print(f"{title}\n\n{markdown(pd.concat([ratios, pd.DataFrame(summary).T]))}")
 
-
-def report_budgets(results):
-    """Each of our longer runs against the shortest on the same split."""
-    ours = results[results.contender == "flexemble"]
-    columns = ["loss", "seconds"]
-    runs = ours.pivot(index=["table", "seed"], columns="budget", values=columns).dropna()
-    shortest, *longer = runs.loss.columns
-    for budget in longer:
-        ratios = (runs.loss[budget] / runs.loss[shortest]).groupby("table").agg(geometric_mean)
-        seconds = runs.seconds.groupby("table").mean().add_prefix("seconds of ")
-        print(markdown(seconds.assign(ratio=ratios)))
-        print(f"Loss at {budget} s over {shortest} s: {with_interval(ratios)} (target 1)")
-    noise = ours[ours.table == "noise"]
-    print(f"On noise, score over guessing: {sorted((noise.score / noise.guessing).round(3))}")
+    show("Our loss over theirs", "loss")
+    show("Our time for one row over theirs", "one_row_ms")
+    if ours.rows_per_second.notna().any():
+        show("Our rows a second over theirs", "rows_per_second")
+    print(markdown(results.groupby("run").seconds.agg(["mean", "max"])))
+    own = ours.drop(columns=["contender", "budget", "run"]).dropna(axis=1, how="all")
+    print(markdown(own.assign(score_over_loss=own.score / own.loss)))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=os.path.abspath)
-    parser.add_argument("--run", nargs="*", choices=CONTENDERS, default=[])
+    parser = parser_for(__file__, __doc__)
+    parser.add_argument("--suite", choices=SUITES, default="clean")
+    parser.add_argument("--tables", nargs="+", help="Default: the suite's.")
+    parser.add_argument("--run", choices=[*CONTENDERS, "recipe"])
+    parser.add_argument("--label", help="The contender's name in the results, if not that.")
     parser.add_argument("--budget", type=int, default=15)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
-    parser.add_argument("--noisy", dest="tables", action="store_const", const=NOISY)
-    parser.add_argument("--results", type=os.path.abspath, default=Results.beside(__file__))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--recipe", type=os.path.abspath)
     arguments = parser.parse_args()
-    results, budget = Results(arguments.results), arguments.budget
-    for name in arguments.run:
-        fit = CONTENDERS[name]()
-        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            for seed in arguments.seeds:
-                for table in (load(arguments.data, table) for table in arguments.tables):
-                    run = partial(measure, name, fit, table, budget, seed)
-                    results.measure(run, contender=name, table=table.name, budget=budget, seed=seed)
+    results = Results(arguments.results)
     if not arguments.run:
-        chosen = results.frame[results.frame.table.isin(arguments.tables)]
-        report_budgets(chosen) if arguments.tables == NOISY else report(chosen, budget)
+        report(results.frame, arguments.suite, arguments.budget)
+        return
+    warnings.simplefilter("ignore")
+    fit = CONTENDERS.get(arguments.run, partial(recipe_contender, arguments.recipe))()
+    key = {"contender": arguments.label or arguments.run, "budget": arguments.budget}
+    tuning, unseen = SUITES[arguments.suite]
+    with scratch_store():
+        for seed in arguments.seeds:
+            for name in arguments.tables or tuning + unseen:
+                run = partial(measure, fit, load(arguments.data, name), arguments.budget, seed)
+                results.measure(run, **key, table=name, seed=seed)
 
 
 if __name__ == "__main__":

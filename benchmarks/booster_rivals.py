@@ -1,10 +1,7 @@
 """The peers of flexemble's booster search, and the scoring that both sides are judged by."""
 
-import tempfile
-from pathlib import Path
 from time import monotonic
 
-import hyperopt
 import numpy as np
 import optuna
 import pandas as pd
@@ -74,8 +71,11 @@ class Matrices:
         return booster
 
 
-def tune_with_optuna(matrices, rows, suggest, seconds, seed, trials=None):
-    """The best schedule by five-fold cross-validation, with a trial on each of two cores."""
+def tune_with_optuna(matrices, rows, suggest, seconds, seed):
+    """The best schedule by five-fold cross-validation, with a trial on each of two cores.
+
+    Also the number of trials, and the second at which the best one ended.
+    """
     started, idle = monotonic(), [matrices.folds(rows, seed) for _ in range(2)]
 
     def objective(trial):
@@ -85,8 +85,10 @@ def tune_with_optuna(matrices, rows, suggest, seconds, seed, trials=None):
         return np.mean(losses)
 
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(objective, trials, max(seconds - (monotonic() - started), 0.1), n_jobs=2)
-    return suggest(optuna.trial.FixedTrial(study.best_params)), len(study.trials)
+    study.optimize(objective, None, max(seconds - (monotonic() - started), 0.1), n_jobs=2)
+    best = study.best_trial
+    found_at = (best.datetime_complete - study.trials[0].datetime_start).total_seconds()
+    return suggest(optuna.trial.FixedTrial(best.params)), len(study.trials), found_at
 
 
 def shared_values(trees, depth):
@@ -118,55 +120,6 @@ def shared_values_within(splits, margins):
         "min_child_weight": trial.suggest_float("min_child_weight", 0.05, 20, log=True),
         "reg_lambda": trial.suggest_float("reg_lambda", 0.01, 30, log=True),
     }
-
-
-def values_per_tree(trees, depth):
-    """The thesis's fourth scenario."""
-    return lambda trial: [
-        {
-            "learning_rate": trial.suggest_float(f"learning_rate{tree}", 0.01, 1),
-            "max_depth": trial.suggest_int(f"max_depth{tree}", 1, depth),
-            "subsample": trial.suggest_float(f"subsample{tree}", 0.6, 1),
-            "colsample_bytree": trial.suggest_float(f"colsample_bytree{tree}", 0.8, 1),
-        }
-        for tree in range(trees)
-    ]
-
-
-def tune_as_the_thesis(matrices, rows, trees, depth, seconds, seed):
-    """hyperopt's TPE on two repeats of five folds, saving and reloading the model for each tree."""
-    folds, hp = matrices.folds(rows, seed) + matrices.folds(rows, seed + 1), hyperopt.hp
-    space = [
-        {
-            "learning_rate": hp.uniform(f"learning_rate{tree}", 0.01, 1),
-            "max_depth": hp.uniformint(f"max_depth{tree}", 1, depth),
-            "subsample": hp.uniform(f"subsample{tree}", 0.6, 1),
-            "colsample_bytree": hp.uniform(f"colsample_bytree{tree}", 0.8, 1),
-        }
-        for tree in range(trees)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder) / "model.ubj")
-
-        def fold_loss(schedule, train, valid):
-            for tree, values in enumerate(schedule):
-                settings = {**matrices.settings, **values}
-                booster = xgboost.train(settings, train, 1, xgb_model=path if tree else None)
-                booster.save_model(path)
-            return matrices.loss(booster, valid)
-
-        trials = hyperopt.Trials()
-        best = hyperopt.fmin(
-            lambda schedule: np.mean([fold_loss(schedule, *fold) for fold in folds]),
-            space,
-            hyperopt.tpe.suggest,
-            max_evals=2000,
-            timeout=seconds,
-            trials=trials,
-            rstate=np.random.default_rng(seed),
-            verbose=False,
-        )
-    return list(hyperopt.space_eval(space, best)), len(trials)
 
 
 def count_splits(booster):

@@ -9,13 +9,12 @@
 XGBoost is tuned by Optuna on both cores, for as long as flexemble searches.
 """
 
-import argparse
 from functools import partial
 from itertools import product
-from time import perf_counter
 
 import pandas as pd
-from datasets import Results, geometric_mean, load, markdown, with_interval
+from datasets import load
+from harness import Results, geometric_mean, markdown, parser_for, timed, with_interval
 
 TUNING = ["california_housing", "concrete", "energy_efficiency", "telco_churn", "wine_red"]
 UNSEEN = ["auto_mpg", "bank_marketing", "wine_white"]  # Never used in tuning the booster search.
@@ -35,15 +34,15 @@ def search(table, rows, **keywords):
         return tuner.fit(load_training_table(rows, options))
 
 
-def ours(table, unit, size, seed, without=()):
+def ours(table, unit, size, seed, without=(), seconds=SECONDS):
     train, test = table.split(seed)
     limit = {f"max_{unit}": size}
-    best = search(table, train, time_budget=SECONDS, seed=seed, without=list(without), **limit).best
+    best = search(table, train, time_budget=seconds, seed=seed, without=list(without), **limit).best
     loss = table.loss(test, best.model.outputs(best.model.inputs(test)), best.model.classes_)
     return {"loss": loss, "splits": best.splits}
 
 
-def with_optuna(table, unit, size, seed):
+def with_optuna(table, unit, size, seed, seconds=SECONDS):
     import booster_rivals as rivals
 
     train, test = table.split(seed)
@@ -53,10 +52,15 @@ def with_optuna(table, unit, size, seed):
         suggest = rivals.shared_values(size, DEPTH)
     else:
         suggest = rivals.shared_values_within(size, matrices.settings.get("num_class", 1))
-    schedule, trials = rivals.tune_with_optuna(matrices, train, suggest, SECONDS, seed)
+    schedule, trials, found_at = rivals.tune_with_optuna(matrices, train, suggest, seconds, seed)
     booster = matrices.grow(schedule, matrices.of(train))
     loss = matrices.loss(booster, matrices.of(test))
-    return {"loss": loss, "splits": rivals.count_splits(booster), "trials": trials}
+    return {
+        "loss": loss,
+        "splits": rivals.count_splits(booster),
+        "trials": trials,
+        "found_at": found_at,
+    }
 
 
 def with_figs(table, unit, size, seed):
@@ -83,9 +87,9 @@ CONTENDERS = {
 }
 
 
-def timed(run):
-    started = perf_counter()
-    return {**run(), "seconds": round(perf_counter() - started, 2)}
+def with_seconds(run):
+    row, seconds = timed(run)
+    return {**row, "seconds": round(seconds, 2)}
 
 
 def report(results):
@@ -108,14 +112,12 @@ def report(results):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
+    parser = parser_for(__file__, __doc__)
     parser.add_argument("--run", nargs="*", choices=CONTENDERS, default=[])
     parser.add_argument("--unit", choices=PEERS_SHARE, default="splits")
     parser.add_argument("--sizes", nargs="+", type=int, default=[30, 100, 400])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
-    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     unit = arguments.unit
@@ -124,7 +126,7 @@ def main():
     ):
         contender = partial(CONTENDERS[run], load(arguments.data, name), unit, size, seed)
         key = {"contender": run, "table": name, "unit": unit, "size": size, "seed": seed}
-        results.measure(partial(timed, contender), **key)
+        results.measure(partial(with_seconds, contender), **key)
     if not arguments.run:
         report(results.frame)
 

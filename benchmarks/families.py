@@ -3,11 +3,11 @@
 Every first configuration is scored and fitted once, with no clock, so the result repeats exactly.
 """
 
-import argparse
 from functools import partial
 
 import numpy as np
-from datasets import TUNING, UNSEEN, Results, geometric_mean, load, markdown
+from datasets import TUNING, UNSEEN, load
+from harness import Results, geometric_mean, markdown, parser_for
 
 from flexemble import Options
 from flexemble.learners.families import built_in_families
@@ -61,11 +61,9 @@ def measure(table, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
+    parser = parser_for(__file__, __doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
-    parser.add_argument("--results", default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     for seed in arguments.seeds:

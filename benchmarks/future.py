@@ -9,12 +9,8 @@ Each table's entry in DATA/datasets.json also has `time`, `horizon_days`, the `e
 for breaking the table: flexemble gets the rows as published, and the horizon.
 """
 
-import argparse
 import json
-import os
 import runpy
-import tempfile
-from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,7 +18,7 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from datasets import Results, geometric_mean, markdown
+from harness import Results, geometric_mean, markdown, parser_for, scratch_store
 
 import flexemble
 from flexemble.tracking.references import resolve
@@ -190,22 +186,18 @@ def report(results):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=lambda text: Path(text).resolve())
+    parser = parser_for(__file__, __doc__)
     parser.add_argument("--run", nargs="*", choices=["replay", "refit"], default=[])
     parser.add_argument("--recipe", help="A file with a function `practitioner`, the peer.")
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
-    parser.add_argument("--results", type=os.path.abspath, default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     if not arguments.run:
         return report(results.frame)
     recipe = arguments.recipe and runpy.run_path(arguments.recipe)["practitioner"]
-    for table in (DatedTable.load(arguments.data, name) for name in arguments.tables):
+    for table in (DatedTable.load(Path(arguments.data[0]), name) for name in arguments.tables):
         for part in arguments.run:
-            with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-                os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-                os.environ["FLEXEMBLE_HOME"] = scratch
+            with scratch_store():
                 measure = partial(results.measure, table=table.name)
                 if part == "refit":
                     measure(partial(refit, table), part=part)

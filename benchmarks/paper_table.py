@@ -12,7 +12,8 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from datasets import Results, geometric_mean, load, markdown, with_interval
+from datasets import load
+from harness import Results, geometric_mean, markdown, with_interval
 from scipy.optimize import minimize
 
 from flexemble import Options

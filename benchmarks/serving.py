@@ -1,21 +1,23 @@
-"""Serving speed, for a 100-tree booster on California housing's numeric columns. Needs wrk.
+"""Serving speed, on California housing's numeric columns. Needs wrk.
 
-    python benchmarks/serving.py DATA_FOLDER [--only http|rows|soak]
+    python benchmarks/serving.py DATA [--only PART] [--baseline SRC]
 
-http  One-row requests, beside `mlflow models serve` and a textbook BentoML service.
-rows  One row and 100,000 rows in process, beside XGBoost.
-soak  Full load with promotions in between.
+booster   One-row requests for 100 trees, beside FastAPI, MLflow's server and textbook BentoML.
+ensemble  One-row requests for a default ensemble, beside MLflow's server on the same version.
+rows      One row and 100,000 rows in process, beside XGBoost.
+csv       100,000 rows of CSV over HTTP, beside the commit whose `src` folder is SRC.
+soak      Full load with promotions in between.
 """
 
-import argparse
 import json
 import os
 import shutil
+import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -23,8 +25,11 @@ import httpx
 import numpy as np
 import pandas as pd
 import xgboost
+from datasets import load
+from harness import Results, parser_for, scratch_store
 from serving_load import serving
 
+import flexemble
 from flexemble.learners.onnx.graph import Graph
 from flexemble.learners.onnx.libraries import xgboost_trees
 from flexemble.learners.onnx.trees import write_trees
@@ -36,6 +41,7 @@ from flexemble.runtime.model import Model
 
 TARGET = "median_house_value"
 BULK_ROWS = 100_000
+MLFLOW_SERVE = ("mlflow", "models", "serve", "--env-manager=local", "--workers=1", "-m")
 
 
 def grow(frame: pd.DataFrame, y: np.ndarray, seed: int) -> tuple[xgboost.Booster, Model]:
@@ -55,13 +61,20 @@ def agree(found, expected) -> None:
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-4, atol=1)
 
 
-def table(*rows: tuple) -> None:
-    print()
-    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+def under_load(entrants: dict, arguments) -> dict:
+    """Each entrant is a server, its route and the bodies to send. They take turns."""
+    figures = {}
+    for server, route, bodies in entrants.values():
+        server.load(route, bodies, 4, 1)
+    for connections in (1, 32):
+        for name, (server, route, bodies) in entrants.items():
+            load = server.load(route, bodies, connections, arguments.seconds)
+            fields = ("rate", "p50_ms", "p99_ms", "errors")
+            figures[f"{name}, {connections}"] = {field: getattr(load, field) for field in fields}
+    return figures
 
 
-def http(frame, y, records, folder, arguments) -> None:
+def booster(frame, y, records, folder, arguments) -> dict:
     import mlflow.xgboost
     from mlflow.models import infer_signature
 
@@ -69,55 +82,48 @@ def http(frame, y, records, folder, arguments) -> None:
     model.save(folder / "ours")
     expected = booster.inplace_predict(pd.DataFrame(records).to_numpy())
     booster.feature_names = list(frame.columns)
+    booster.save_model(folder / "booster.ubj")
     pyfunc, signature = folder / "theirs", infer_signature(frame, y)
     mlflow.xgboost.save_model(booster, pyfunc, signature=signature, pip_requirements=["xgboost"])
     shutil.copy(Path(__file__).with_name("serving_rivals.py"), folder)
-    workers = ("--workers", arguments.workers)
     bare = [[record] for record in records]
     wrapped = [{"dataframe_records": body} for body in bare]
 
     with ExitStack() as stack:
 
         def start(*command):
-            variables = {"WORKERS": str(arguments.workers), "PYFUNC": str(pyfunc)}
+            variables = {"PYFUNC": str(pyfunc), "BOOSTER": "booster.ubj"}
             return stack.enter_context(serving(*command, folder=folder, **variables))
 
-        ours = start("flexemble", "serve", folder / "ours", *workers)
-        theirs = start("mlflow", "models", "serve", "-m", pyfunc, "--env-manager=local", *workers)
+        ours = start("flexemble", "serve", folder / "ours", "--workers=1")
+        theirs = start(*MLFLOW_SERVE, pyfunc)
         textbook = start("bentoml", "serve", "serving_rivals:Textbook")
-        quiet = ("--no-access-log", "--lifespan=off", "--no-server-header")
-        ceiling = start("uvicorn", "serving_rivals:empty", *quiet, *workers)
+        fastapi = start("uvicorn", "--factory", "serving_rivals:fastapi_app", "--no-access-log")
         agree(ours.post("/predict", records)["predictions"], expected)
         agree(theirs.post("/invocations", {"dataframe_records": records})["predictions"], expected)
         agree(textbook.post("/predict", records), expected)
+        agree(fastapi.post("/predict", records), expected)
         entrants = {
-            "flexemble `/predict`": (ours, "/predict", bare, ""),
-            "flexemble `/invocations`": (ours, "/invocations", wrapped, ""),
-            "`mlflow models serve`": (theirs, "/invocations", wrapped, "5"),
-            "Textbook BentoML": (textbook, "/predict", bare, "3"),
-            "Empty endpoint, default BentoML": (textbook, "/empty", [{}], ""),
-            "Empty endpoint, bare uvicorn": (ceiling, "/", bare, ""),
+            "flexemble": (ours, "/predict", bare),
+            "fastapi": (fastapi, "/predict", bare),
+            "mlflow": (theirs, "/invocations", wrapped),
+            "bentoml": (textbook, "/predict", bare),
         }
-        for server, route, bodies, _ in entrants.values():
-            server.load(route, bodies, 4, 1)
-        rows = []
-        for connections in (1, 32):
-            runs = {name: [] for name in entrants}
-            for _ in range(arguments.repeats):
-                for name, (server, route, bodies, _) in entrants.items():
-                    runs[name].append(server.load(route, bodies, connections, arguments.seconds))
-            our_rate = median(run.rate for run in runs["flexemble `/predict`"])
-            for name, loads in runs.items():
-                rate, p50, p99, cpu = (
-                    median(getattr(load, field) for load in loads)
-                    for field in ("rate", "p50_ms", "p99_ms", "cpu_us")
-                )
-                figures = (f"{rate:,.0f}", f"{p50:.2f}", f"{p99:.2f}", f"{cpu:,.0f}")
-                errors = sum(load.errors for load in loads)
-                ratio = f"{our_rate / rate:.2f}"
-                rows.append((connections, name, *figures, errors, ratio, entrants[name][3]))
-    heading = ("Connections", "Server", "Requests/s", "p50 ms", "p99 ms", "CPU µs/request")
-    table((*heading, "Errors", "`/predict` over this", "Target"), *rows)
+        return under_load(entrants, arguments)
+
+
+def ensemble(frame, y, records, folder, arguments) -> dict:
+    model = flexemble.train(frame.assign(y=y), "y", name="houses", time_budget=15).model
+    bodies = [{"dataframe_records": [record]} for record in records]
+    with (
+        serving("flexemble", "serve", "houses", "--workers=1", folder=folder) as ours,
+        serving(*MLFLOW_SERVE, "models:/houses/1", folder=folder) as theirs,
+    ):
+        servers = {"flexemble": ours, "mlflow": theirs}
+        for server in servers.values():
+            agree(server.post("/invocations", bodies[0])["predictions"], model.predict(records[0]))
+        entrants = {name: (server, "/invocations", bodies) for name, server in servers.items()}
+        return {"members": len(model.members), **under_load(entrants, arguments)}
 
 
 def race(calls: dict, inputs: list, rounds: int) -> dict[str, float]:
@@ -132,7 +138,7 @@ def race(calls: dict, inputs: list, rounds: int) -> dict[str, float]:
     return {name: median(seconds[1:]) for name, seconds in times.items()}
 
 
-def rows(frame, y, records, folder, arguments) -> None:
+def rows(frame, y, records, folder, arguments) -> dict:
     booster, model = grow(frame, y, 0)
     names = list(frame.columns)
     serial = booster.copy()
@@ -141,41 +147,41 @@ def rows(frame, y, records, folder, arguments) -> None:
     def xgboost_row(record):
         return serial.inplace_predict(np.array([[record[name] for name in names]], np.float32))
 
-    agree(model.predict(records[0]), xgboost_row(records[0]))
-    one = race({"ours": model.predict, "xgboost": xgboost_row}, records, 7 * arguments.repeats)
-    times = (f"{1e6 * seconds:.1f}" for seconds in one.values())
-    table(
-        ("One row, from a record", "flexemble µs", "`inplace_predict` µs", "Ratio", "Target"),
-        ("100 trees", *times, f"{one['xgboost'] / one['ours']:.2f}", "over 1"),
-    )
-
     bulk = frame.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
-    model.save(folder / "bulk")
-    agree(model.predict(bulk), booster.inplace_predict(bulk.to_numpy()))
-    text, headers = bulk.to_csv(index=False).encode(), {"content-type": "text/csv"}
-    with (
-        serving("flexemble", "serve", folder / "bulk", folder=folder) as server,
-        httpx.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False) as client,
-    ):
-        calls = {
-            "XGBoost's `inplace_predict`": booster.inplace_predict,
-            "flexemble": model.predict,
-            "The same over HTTP, from CSV": lambda _: client.post(
-                "/invocations", content=text
-            ).raise_for_status(),
-        }
-        seconds = race(calls, [bulk], 3 * arguments.repeats)
-    theirs = next(iter(seconds.values()))
-    table(
-        ("100,000 rows, from a frame", "Rows/s", "Over XGBoost's", "Target"),
-        *(
-            (name, f"{BULK_ROWS / time:,.0f}", f"{theirs / time:.2f}", target)
-            for (name, time), target in zip(seconds.items(), ("", "0.8", ""), strict=True)
+    agree(model.predict(records[0]), xgboost_row(records[0]))
+    agree(model.predict(bulk), booster.inplace_predict(bulk))
+    return {
+        "one_row_seconds": race({"flexemble": model.predict, "xgboost": xgboost_row}, records, 7),
+        "bulk_seconds": race(
+            {"flexemble": model.predict, "xgboost": booster.inplace_predict}, [bulk], 7
         ),
+    }
+
+
+def csv(frame, y, records, folder, arguments) -> dict:
+    """Both serve one booster, which the baseline trains."""
+    baseline = {"PYTHONPATH": arguments.baseline}
+    frame.assign(y=y).to_csv("houses.csv", index=False)
+    command = (
+        "flexemble train houses.csv --target y --method traditional --max-trees 100 --trials 1"
     )
+    subprocess.run([sys.executable, "-m", *command.split()], env=os.environ | baseline, check=True)
+    text = frame.sample(BULK_ROWS, replace=True, random_state=0).to_csv(index=False).encode()
+    with (
+        serving("flexemble", "serve", "houses", folder=folder) as ours,
+        serving("flexemble", "serve", "houses", folder=folder, **baseline) as theirs,
+        httpx.Client(headers={"content-type": "text/csv"}, timeout=120, trust_env=False) as client,
+    ):
+
+        def post(server, body):
+            return client.post(f"{server.url}/invocations", content=body).raise_for_status()
+
+        agree(post(ours, text).json()["predictions"], post(theirs, text).json()["predictions"])
+        calls = {"flexemble": partial(post, ours), "baseline": partial(post, theirs)}
+        return {"seconds": race(calls, [text], 3)}
 
 
-def soak(frame, y, records, folder, arguments) -> None:
+def soak(frame, y, records, folder, arguments) -> dict:
     from mlflow import MlflowClient
 
     from flexemble.tracking.pyfunc import save_pyfunc
@@ -190,7 +196,7 @@ def soak(frame, y, records, folder, arguments) -> None:
         expected[version] = model.predict(records[0])
     registry.set_registered_model_alias("houses", "champion", "1")
 
-    command = ("flexemble", "serve", "houses", "--workers", arguments.workers)
+    command = ("flexemble", "serve", "houses", "--workers=1")
     memory, delays, version = [], [], 1
     with serving(*command, folder=folder) as server, ThreadPoolExecutor(1) as thread:
         bodies = [[record] for record in records]
@@ -208,47 +214,35 @@ def soak(frame, y, records, folder, arguments) -> None:
             memory.append(server.megabytes())
         load = running.result()
     fifths = [median(part) for part in np.array_split(memory, min(5, len(memory)))]
-    table(
-        (f"{arguments.soak_seconds} s at 32 connections", "Result", "Target"),
-        ("Requests", f"{load.requests:,}", ""),
-        ("Errors", load.errors, "0"),
-        ("p50, p99, longest (ms)", f"{load.p50_ms:.1f}, {load.p99_ms:.1f}, {load.max_ms:.0f}", ""),
-        ("Promotions", len(delays), ""),
-        ("Seconds to take effect: median, most", f"{median(delays):.1f}, {max(delays):.1f}", "few"),
-        ("All processes' MB, by fifth of the run", ", ".join(f"{m:.1f}" for m in fifths), "flat"),
-    )
+    return {**vars(load), "promotions": len(delays), "longest_delay": max(delays), "mb": fifths}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (http, rows, soak)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path, help="A folder with california_housing.csv.")
+    parts = {part.__name__: part for part in (booster, ensemble, rows, csv, soak)}
+    parser = parser_for(__file__, __doc__)
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--seconds", type=int, default=4, help="Of each run of wrk.")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--workers", type=int, default=1, help="Of every server.")
+    parser.add_argument("--baseline", type=os.path.abspath, metavar="SRC", default="src")
+    parser.add_argument("--seconds", type=int, default=3, help="Of each run of wrk.")
     parser.add_argument("--soak-seconds", type=int, default=600)
     parser.add_argument("--promote-every", type=float, default=5, metavar="SECONDS")
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         sys.exit("This needs wrk, the HTTP load generator.")
 
-    frame = pd.read_csv(arguments.data / "california_housing.csv").select_dtypes("number").dropna()
+    table = load(arguments.data, "california_housing")
+    frame = table.frame.select_dtypes("number").dropna()
     y = frame.pop(TARGET).to_numpy()
     records = frame.sample(500, random_state=0).to_dict("records")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ.pop("FLEXEMBLE_TOKEN", None)
-        os.environ.update(
-            MLFLOW_TRACKING_URI=f"sqlite:///{scratch}/mlflow.db",
-            MLFLOW_REGISTRY_URI=f"sqlite:///{scratch}/mlflow.db",
-            MLFLOW_DISABLE_TELEMETRY="true",
-            BENTOML_HOME=f"{scratch}/bentoml",
-            BENTOML_DO_NOT_TRACK="true",
-        )
-        for name in arguments.only or parts:
-            parts[name](frame, y, records, Path(scratch), arguments)
+    results = Results(arguments.results)
+    for name in arguments.only or parts:
+        with scratch_store() as folder:
+            os.environ.pop("FLEXEMBLE_TOKEN", None)
+            os.environ.update(
+                MLFLOW_DISABLE_TELEMETRY="true",
+                BENTOML_HOME=f"{folder}/bentoml",
+                BENTOML_DO_NOT_TRACK="true",
+            )
+            results.measure(partial(parts[name], frame, y, records, folder, arguments), part=name)
 
 
 if __name__ == "__main__":

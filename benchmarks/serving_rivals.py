@@ -4,9 +4,13 @@ import os
 from typing import Any
 
 import bentoml
+import numpy as np
+import orjson
+import xgboost
+from fastapi import FastAPI, Request, Response
 
 
-@bentoml.service(workers=int(os.environ["WORKERS"]))
+@bentoml.service(workers=1)
 class Textbook:
     """The usual way to serve an MLflow model: default settings, a frame, and the pyfunc."""
 
@@ -21,14 +25,18 @@ class Textbook:
 
         return self.model.predict(pd.DataFrame(records)).tolist()
 
-    @bentoml.api
-    async def empty(self) -> int:
-        return 0
 
+def fastapi_app() -> FastAPI:
+    """What a careful engineer would write for one booster: no frame, and no validation."""
+    booster = xgboost.Booster({"nthread": 1}, model_file=os.environ["BOOSTER"])
+    names = booster.feature_names
+    app = FastAPI()
 
-async def empty(scope, receive, send):
-    """The ceiling: the least that an application can do under uvicorn, which BentoML runs on."""
-    await receive()
-    headers = [(b"content-length", b"2")]
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": b"{}"})
+    @app.post("/predict")
+    async def predict(request: Request) -> Response:
+        records = orjson.loads(await request.body())
+        matrix = np.array([[record[name] for name in names] for record in records], np.float32)
+        predictions = booster.inplace_predict(matrix, validate_features=False)
+        return Response(orjson.dumps(predictions.tolist()), media_type="application/json")
+
+    return app

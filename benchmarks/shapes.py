@@ -1,16 +1,13 @@
 """Whether awkward shapes end within 10% plus 3 s of the budget. The tables are generated."""
 
-import argparse
-import os
-import tempfile
-from contextlib import chdir
 from functools import partial
 from time import perf_counter
 
 import mlflow  # noqa: F401  Imported before the clock starts, as in the other benchmarks.
 import numpy as np
 import pandas as pd
-from datasets import Results, Table, markdown
+from datasets import Table
+from harness import Results, markdown, parser_for, scratch_store
 
 import flexemble
 
@@ -57,19 +54,18 @@ def measure(name, budget):
         "seconds": round(seconds, 1),
         "allowed": 1.1 * budget + 3,
         "trials": result.trials,
-        "loss over guessing": table.loss(test, model.outputs(model.encode(test)), model.classes_)
+        "loss over guessing": table.loss(test, model.outputs(model.inputs(test)), model.classes_)
         / result.baseline_score,
     }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__file__, __doc__)
     parser.add_argument("--budgets", nargs="+", type=int, default=[20, 60])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--results", type=os.path.abspath, default=Results.beside(__file__))
     arguments = parser.parse_args()
     results = Results(arguments.results)
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+    with scratch_store():
         for budget in arguments.budgets:
             for name in arguments.shapes:
                 results.measure(partial(measure, name, budget), shape=name, budget=budget)

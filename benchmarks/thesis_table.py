@@ -10,8 +10,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from datasets import Results, load, markdown
-from half_trees import search
+from boosters import search
+from datasets import load
+from harness import Results, markdown
 
 from flexemble import Options
 from flexemble.learners.families import built_in_families
