@@ -1,4 +1,4 @@
-"""The largest input that is read. docs/data.md states the same figures."""
+"""The largest input that is read. docs/tables.md states the same figures."""
 
 from ..errors import UserError
 

@@ -1,4 +1,4 @@
-"""The rules by which a new version replaces the champion. See docs/mlflow.md."""
+"""The rules by which a new version replaces the champion. See docs/retraining.md."""
 
 from dataclasses import dataclass
 
