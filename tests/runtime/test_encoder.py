@@ -70,6 +70,28 @@ def test_records_frames_and_files_give_the_same_features(tmp_path_factory, recor
         same(np.vstack([ENCODER.encode(b) for b, _ in read_batches(path, SCHEMA)]), expected)
 
 
+SPELLINGS = ["", " 7 ", "1e3", "-0", "1_0", "inf", "NaN", "?", "1,234.5", "٣", "9007199254740993"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.sampled_from(SPELLINGS) | st.floats().map(str), min_size=1, max_size=3)
+    | st.lists(st.floats() | st.integers() | st.none() | st.booleans(), min_size=1, max_size=3),
+    st.sampled_from([{}, {"thousands": ".", "decimal": ","}, {"offset": 2**52, "missing": ("7",)}]),
+)
+def test_many_cells_at_once_are_read_as_each_is_alone(cells, settings):
+    one_column = Encoder(Schema((Number("x", **settings),)))
+    many = encoder.Grid(["other", "x"], [(0, cell) for cell in cells] * 300)
+    try:
+        expected = one_column.encode([{"x": cell} for cell in cells])
+    except UserError as error:
+        with pytest.raises(UserError) as raised:
+            one_column.encode(many)
+        assert str(raised.value) == str(error)
+    else:
+        same(one_column.encode(many), np.tile(expected, (300, 1)))
+
+
 def test_a_code_that_lost_its_zeros_finds_its_level_unless_there_are_two():
     zips = Encoder(Schema((Category("zip", levels=("02134", "007", "7", "000", "501")),)))
     cells = [2134, 2134.0, "2134", 7, "007", "07", 0, "00501", 21340]
@@ -115,7 +137,7 @@ def test_names_match_despite_case_and_spaces_but_must_be_there_once():
     shouted = {f" {name.upper()} ": value for name, value in EXAMPLE.items()}
     same(ENCODER.encode([shouted]), ENCODER.encode([EXAMPLE]))
     misspelt = {name.replace("city", "cty"): value for name, value in EXAMPLE.items()}
-    with pytest.raises(UserError, match=r"Row 2 has no column 'city'\. Did you mean 'cty'"):
+    with pytest.raises(UserError, match=r"Row 2 has no column 'city'.* it has 'cty', not 'city'"):
         ENCODER.encode([EXAMPLE, misspelt])
     with pytest.raises(UserError, match="more than one column named 'size'"):
         ENCODER.encode(pd.DataFrame([EXAMPLE])[[*EXAMPLE, "size"]])

@@ -17,7 +17,8 @@ def folder(fit_table, make_frame, tmp_path):
 
 
 def test_a_saved_model_is_json_onnx_and_xgboost_only(folder, make_frame):
-    assert {path.suffix for path in folder.iterdir()} == {".json", ".onnx", ".ubj"}
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".onnx", ".ubj", ".profile"}
+    assert json.loads(next(folder.glob("*.profile")).read_bytes())["rows"] == 300
     assert Model.load(folder).predict_interval(make_frame()).shape == (300, 2)
 
 

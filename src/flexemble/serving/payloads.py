@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 
 from ..errors import UserError
+from ..runtime.encoding.encoder import Grid
 from ..runtime.encoding.frames import locate
 from ..runtime.questions import PREDICTION_ONLY, PredictOptions
 from .lanes import INLINE_BYTES
@@ -45,7 +46,7 @@ _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
 
 @dataclass(slots=True)
 class Question:
-    rows: list[Any]
+    rows: list[Any] | Grid
     options: PredictOptions = PREDICTION_ONLY
     mlflow: bool = False  # Whether the reply takes the shape of the pyfunc's.
 
@@ -81,6 +82,7 @@ def read_invocation(body: bytes, kind: bytes, query: bytes, columns: Sequence[st
             "A bare array of records goes to /predict."
         )
     key, data = formats[0], document[formats[0]]
+    rows: list[Any] | Grid
     if key == "dataframe_split":
         rows = _from_split(data, columns)
     elif key != "dataframe_records" and isinstance(data, dict):
@@ -116,37 +118,35 @@ def _check_structure(body: bytes) -> None:
         raise too_large(f"{MAX_ROWS:,} rows and {MAX_CONTAINERS:,} arrays and objects")
 
 
-def _parse_csv(body: bytes, columns: Sequence[str]) -> list[dict[str, Any]]:
+def _parse_csv(body: bytes, columns: Sequence[str]) -> Grid:
     try:
         lines = csv.reader(io.StringIO(body.decode("utf-8-sig"), newline=""), strict=True)
         header = next(lines, [])
         # With one column, a blank line is a row whose value is missing.
         rows = (line or [""] for line in lines if line or len(header) == 1)
-        return _records(header, list(islice(rows, MAX_ROWS + 1)), columns)
+        return _grid(header, list(islice(rows, MAX_ROWS + 1)), columns)
     except (UnicodeDecodeError, csv.Error) as error:
         raise UserError(f"The body is not valid CSV in UTF-8: {error}.") from None
 
 
-def _from_split(data: Any, columns: Sequence[str]) -> list[dict[str, Any]]:
+def _from_split(data: Any, columns: Sequence[str]) -> Grid:
     names = data.get("columns") if isinstance(data, dict) else None
     if not isinstance(names, list) or not all(type(name) in (str, int) for name in names):
         raise UserError("dataframe_split must be an object with `columns`, the names, and `data`.")
     rows = _array(data.get("data"), "dataframe_split's data", "rows")
-    return _records([str(name) for name in names], rows, columns)
+    return _grid([str(name) for name in names], rows, columns)
 
 
-def _records(names: list[str], rows: list[Any], columns: Sequence[str]) -> list[dict[str, Any]]:
+def _grid(names: list[str], rows: list[Any], columns: Sequence[str]) -> Grid:
     check_rows(len(rows))
-    wanted = list(zip(columns, _positions(names, columns), strict=True))
-    records = []
+    _positions(names, columns)  # For its errors, which speak of the request.
     for number, row in enumerate(rows, 1):
         if not isinstance(row, list) or len(row) != len(names):
             raise UserError(f"Row {number} must have {len(names)} values, one for each column.")
-        records.append({column: row[position] for column, position in wanted})
-    return records
+    return Grid(names, rows)
 
 
-def _from_columns(data: dict[str, Any], columns: Sequence[str]) -> list[dict[str, Any]]:
+def _from_columns(data: dict[str, Any], columns: Sequence[str]) -> list[Any] | Grid:
     """Arrays by column name, or one record."""
     values = list(data.values())
     arrays = [values[position] for position in _positions(list(data), columns)]
@@ -155,13 +155,15 @@ def _from_columns(data: dict[str, Any], columns: Sequence[str]) -> list[dict[str
     for column, array in zip(columns, arrays, strict=True):
         if len(_array(array, f"The column {column!r}", "values")) != len(arrays[0]):
             raise UserError(f"The columns {columns[0]!r} and {column!r} differ in length.")
-    return [dict(zip(columns, row, strict=True)) for row in zip(*arrays, strict=True)]
+    return Grid(list(columns), list(zip(*arrays, strict=True)))
 
 
 def _positions(names: list[str], columns: Sequence[str]) -> Sequence[int]:
     if len(names) > MAX_COLUMNS:
         raise too_large(f"{MAX_COLUMNS:,} columns")
-    return range(len(names)) if names == columns else locate(columns, names, "The request")
+    if names == columns:
+        return range(len(names))
+    return locate(columns, names, "The request", of_model=True)
 
 
 def _array(value: Any, what: str, items: str) -> list[Any]:

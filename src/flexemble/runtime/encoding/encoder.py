@@ -1,7 +1,9 @@
 """The one place where rows become features."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,22 @@ from .terms import TermSlots
 FEW_ROWS = 200
 # Bounds the Python objects alive at once, and keeps the strided writes near the cache.
 CHUNK_ROWS = 65_536
+
+# Of Python's values. One call on many more would keep a server's other threads waiting.
+CELL_CHUNK_ROWS = 4096
+
+Columns = Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """Rows as lists of cells, which cost much less to make than records."""
+
+    names: list[str]
+    rows: Sequence[Sequence[Any]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
 class Encoder:
@@ -37,10 +55,11 @@ class Encoder:
         Missing cells and infinite numbers are NaN. Other columns are ignored.
         """
         if isinstance(rows, list | tuple):
-            if len(rows) <= CHUNK_ROWS:
-                return self._encode_records(rows, 0)
-            starts = range(0, len(rows), CHUNK_ROWS)
-            return np.vstack([self._encode_records(rows[s : s + CHUNK_ROWS], s) for s in starts])
+            if len(rows) <= FEW_ROWS:
+                return self._encode_cells(map(self._cells, rows, range(len(rows))), int)
+            return self._in_chunks(rows, self._columns_of_records)
+        if isinstance(rows, Grid):
+            return self._in_chunks(rows.rows, partial(_columns_at, self._find(rows.names)))
         if not is_frame(rows) or len(rows.shape) != 2:
             raise UserError(
                 f"Expected a data frame or a list of records, not {type(rows).__name__}."
@@ -66,11 +85,27 @@ class Encoder:
         return features
 
     def _find(self, names: list[Any]) -> list[int]:
-        return _positions(self._names, tuple(map(str, names)))
+        return _positions(self._names, tuple(map(str, names)), of_model=True)
 
-    def _encode_records(self, records: Sequence[Any], first_row: int) -> np.ndarray:
+    def _in_chunks(
+        self, rows: Sequence[Any], as_columns: Callable[[Any, int], Columns]
+    ) -> np.ndarray:
+        features = np.empty((len(rows), self._width), np.float32)
+        for start in range(0, len(rows), CELL_CHUNK_ROWS):
+            chunk = slice(start, start + CELL_CHUNK_ROWS)
+            features[chunk] = self._encode_columns(as_columns(rows[chunk], start), start)
+        return features
+
+    def _columns_of_records(self, records: Sequence[Any], first_row: int) -> Columns:
         rows = [self._cells(record, row) for row, record in enumerate(records, first_row)]
-        return self._encode_cells(rows, first_row.__add__)
+        return list(zip(*rows, strict=True))
+
+    def _encode_columns(self, columns: Columns, first_row: int) -> np.ndarray:
+        if len(columns[0]) > FEW_ROWS:
+            with suppress(CellError):  # Cell by cell then finds the first bad one.
+                pairs = zip(self._columns, columns, strict=True)
+                return np.hstack([column.encode_cells(cells) for column, cells in pairs])
+        return self._encode_cells(zip(*columns, strict=True), first_row.__add__)
 
     def _cells(self, record: Any, row: int) -> list[Any]:
         if type(record) is not dict and not isinstance(record, Mapping):
@@ -79,7 +114,8 @@ class Encoder:
             return [record[name] for name in self._names]
         except KeyError:
             values = list(record.values())
-            return [values[p] for p in locate(self._names, record, f"Row {row + 1}")]
+            positions = locate(self._names, record, f"Row {row + 1}", of_model=True)
+            return [values[position] for position in positions]
 
     def _encode_cells(
         self, rows: Iterable[Sequence[Any]], number: Callable[[int], int]
@@ -95,6 +131,10 @@ class Encoder:
             name = self.schema.input_columns[feature]
             raise bad_cell(number(row), name, cell, error) from None
         return np.array(features, np.float32).reshape(-1, self._width)
+
+
+def _columns_at(positions: list[int], rows: Sequence[Sequence[Any]], first_row: int) -> Columns:
+    return [[row[position] for row in rows] for position in positions]
 
 
 _positions = lru_cache(maxsize=8)(locate)

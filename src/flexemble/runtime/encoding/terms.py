@@ -4,6 +4,7 @@ A cell becomes the numbers of the terms that it has, in a fixed number of slots 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -13,6 +14,7 @@ import numpy as np
 
 from .cells import NONE
 from .columns import Column
+from .columns.base import encode_distinct_texts
 from .frames import parse_distinct
 
 MOST_CHARACTERS = 5000  # Of a cell, that are read for terms: about two pages.
@@ -117,6 +119,9 @@ class TermSlots:
         is_filled = np.arange(self.vocabulary.slots) < counts[:, None]
         slots[is_filled] = np.fromiter(chain.from_iterable(found), np.float32)
         return slots[codes]
+
+    def encode_cells(self, cells: Sequence[Any]) -> np.ndarray:
+        return encode_distinct_texts(self.encode, cells)
 
     def _find(self, value: Any) -> list[int]:
         text = self.column.parse(value)

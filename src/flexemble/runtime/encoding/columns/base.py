@@ -1,5 +1,6 @@
 """What every kind of column does."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -43,5 +44,18 @@ class Column:
         codes, features = parse_distinct(series, self.name, self.encode)
         return np.array(features)[codes]
 
+    def encode_cells(self, cells: Sequence[Any]) -> np.ndarray:
+        """As `encode_all`, for a plain list, since a server has no pandas. Raises CellError."""
+        return encode_distinct_texts(self.encode, cells)
+
     def _is_marked(self, value: Any) -> bool:
         return bool(self.missing) and parse_level(value) in self.missing
+
+
+def encode_distinct_texts(encode: Callable[[Any], Any], cells: Sequence[Any]) -> np.ndarray:
+    """Each text is encoded once. Other values are not looked up, which would take True for 1."""
+    if set(map(type, cells)) <= {str, type(None)}:
+        codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        features = np.array(list(map(encode, codes)))
+        return features[np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))]
+    return np.array(list(map(encode, cells)))

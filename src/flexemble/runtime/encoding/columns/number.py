@@ -1,6 +1,7 @@
 """Columns of numbers."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -103,6 +104,28 @@ class Number(Column):
         numbers = self.floats(series)
         if numbers is None or abs(self.offset) >= EXACT_INTEGERS:
             return super().encode_all(series)
+        return self._features(numbers)
+
+    def encode_cells(self, cells: Sequence[Any]) -> np.ndarray:
+        numbers = self._plain_numbers(cells)
+        return super().encode_cells(cells) if numbers is None else self._features(numbers)
+
+    def _plain_numbers(self, cells: Sequence[Any]) -> np.ndarray | None:
+        """None unless `float` reads every cell as `parse` would."""
+        kinds = set(map(type, cells))
+        if self.missing or self.unit or abs(self.offset) >= EXACT_INTEGERS:
+            return None
+        if kinds == {str} and self.thousands != "." and "_" not in "".join(cells):
+            cells = [cell or "nan" for cell in cells]
+        elif not kinds <= {float, int, type(None)}:
+            return None
+        try:
+            numbers = np.array(cells, np.float64)
+        except (ValueError, OverflowError):
+            return None
+        return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else numbers
+
+    def _features(self, numbers: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             features = (numbers - self.offset) / self.scale
         np.clip(features, -LARGEST_FEATURE, LARGEST_FEATURE, out=features)
