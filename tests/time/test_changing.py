@@ -124,3 +124,19 @@ def test_every_member_in_time_is_saved_faithfully(make_panel, months):
         fit = fitted(configuration.family, configuration.params, train)
         saved = export(fit).predict(later.features)
         np.testing.assert_allclose(saved, fit.predict(later), atol=2e-3)
+
+
+def test_a_date_that_may_only_describe_rows_does_not_cost_the_past(fit_table):
+    def staff(count, seed):
+        rng = np.random.default_rng(seed)
+        days = rng.integers(3000, size=count)
+        pay = 0.02 * days + 40 * (days > 2500) + rng.normal(size=count)
+        hired = pd.Timestamp("2000-01-01") + pd.to_timedelta(days, "D")
+        return pd.DataFrame({"hired": hired, "grade": rng.random(count), "y": pay})
+
+    outcome = fit_table(staff(3000, 0), trials=4, method="ensemble")
+    assert len(outcome.scored_rows) < 3000  # It was validated on later rows.
+    for trial in outcome.trials:
+        assert not {"half_life", "trend", "clocks"} & trial.params.keys()
+    others = staff(500, 1)
+    assert (outcome.best.model.predict(others) - others.y).std() < 0.15 * others.y.std()

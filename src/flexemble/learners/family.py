@@ -17,7 +17,7 @@ from .root import RootFit, is_skewed
 from .space import SWITCH, Choice, Range, Space
 from .time.baseline import OnTrend, on_recent_rows
 from .time.clocks import GuardedClocks
-from .time.settings import time_space
+from .time.settings import looks_only_ahead, time_space
 from .wrapped import Starter, on_best_columns, on_effects, on_sample, on_step
 
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
@@ -77,7 +77,7 @@ class Workload:
 
     def effects(self, family: "Family") -> Params:
         """In time order, what an id meant in the past often misleads, so only text starts so."""
-        is_promising = has_free_text if self.rows.timeline else could_have_effects
+        is_promising = has_free_text if looks_only_ahead(self.rows) else could_have_effects
         return {"effects": True} if family.takes_effects and is_promising(self.rows) else {}
 
     @property

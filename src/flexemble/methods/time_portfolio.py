@@ -2,7 +2,7 @@
 
 from ..learners.family import Configuration
 from ..learners.fit import Params
-from ..learners.time.settings import trends_for
+from ..learners.time.settings import looks_only_ahead, trends_for
 from ..problem.rows import Rows
 
 # A booster on a nimble trend is the best single member of most tables, so it goes before all.
@@ -12,7 +12,7 @@ _RECENT_ROWS_RANK = 22
 
 def time_variants(first: Configuration, rows: Rows) -> list[tuple[int, Configuration]]:
     """Ranked like the families' own. The same variants of other families added nothing."""
-    if rows.timeline is None:
+    if not looks_only_ahead(rows):
         return []
     changes: dict[int, Params] = {_RECENT_ROWS_RANK: {"half_life": 3}}
     if trends := trends_for(rows):

@@ -31,6 +31,9 @@ class Timeline:
     clocks: tuple[int, ...] = ()  # Features that only tell the time, such as the year.
     entities: tuple[int, ...] = ()  # Features that say which series a row belongs to.
     is_series: bool = False  # Whether each entity has one row a time, as opposed to events.
+    # False where the date may only describe a row, as the day of hiring describes an employee. New
+    # rows can then have old dates too, so a model must not give up the past for the future.
+    looks_only_ahead: bool = True
 
 
 def timeline_of(table: TrainingTable, time: TimeColumn) -> tuple[Timeline, np.ndarray]:
@@ -53,6 +56,7 @@ def timeline_of(table: TrainingTable, time: TimeColumn) -> tuple[Timeline, np.nd
         clocks=tuple(sorted(clocks)),
         entities=entities or (),
         is_series=entities is not None,
+        looks_only_ahead=entities is not None or not time.is_presumed,
     )
     return timeline, times
 

@@ -43,10 +43,10 @@ def settle_time(table: TrainingTable, metric: Metric, workers: Workers) -> Train
         return table
     note = (
         f"The latest rows of {column.name!r} have {flattery:.0%} more loss when predicted from "
-        "earlier rows than when shuffled in, so validating on later rows; --no-time-order "
-        "shuffles them instead."
+        "earlier rows than when shuffled in, so validating on later rows. If new rows "
+        "will all be later, say so with --time; if not, --no-time-order shuffles them."
     )
-    return with_time(replace(table, notes=[*table.notes, note]), column)
+    return with_time(replace(table, notes=[*table.notes, note]), replace(column, is_presumed=True))
 
 
 def _flattery(_: object, rows: Rows, is_latest: np.ndarray, is_judged: np.ndarray) -> float:

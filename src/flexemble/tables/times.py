@@ -30,6 +30,9 @@ class TimeColumn:
     name: str
     values: np.ndarray  # Seconds since 1970 for dates, or else a number column's own values.
     is_dated: bool
+    is_presumed: bool = (
+        False  # Neither the user nor the order of the rows says that it is the time.
+    )
 
     @property
     def span(self) -> float:

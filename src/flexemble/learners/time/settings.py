@@ -17,9 +17,13 @@ class TrendSettings:
     covariates: bool = True  # Whether the other columns enter, linearly.
 
 
+def looks_only_ahead(rows: Rows) -> bool:
+    return rows.timeline is not None and rows.timeline.looks_only_ahead
+
+
 def trends_for(rows: Rows) -> dict[str, Params]:
     """Those worth trying, by name. Classes have none, and a trend keeps no constraint."""
-    if rows.timeline is None or rows.classes or rows.monotone:
+    if not looks_only_ahead(rows) or rows.classes or rows.monotone:
         return {}
     multiplies = rows.target.non_negative
     trends = {
@@ -33,7 +37,7 @@ def trends_for(rows: Rows) -> dict[str, Params]:
 
 def time_space(rows: Rows) -> Space:
     """The first option of each is what a member does unless it is told otherwise."""
-    if rows.timeline is None:
+    if not looks_only_ahead(rows):
         return {}
     space: Space = {"clocks": Choice(("held", "hidden")), "half_life": Choice((None, 1, 3, 10))}
     if trends := trends_for(rows):
