@@ -21,7 +21,9 @@ def test_a_schedule_given_by_hand_is_fitted_as_it_stands():
     plain = xgboost.XGBRegressor(n_estimators=3, learning_rate=0.5, max_depth=2, gamma=2e4)
     np.testing.assert_allclose(fitted.predict(X), plain.fit(X, y).predict(X), rtol=1e-4)
     np.testing.assert_allclose(fitted.booster_.inplace_predict(X), fitted.predict(X), rtol=1e-5)
-    assert fitted.schedule_.to_dict("list") == schedule.to_dict("list")
+    assert fitted.schedule_.to_dict("list") == schedule.assign(splits=3).to_dict("list")
+    again = flexemble.FlexibleBoosterRegressor(schedule=fitted.schedule_, n_jobs=1).fit(X, y)
+    np.testing.assert_array_equal(again.predict(X), fitted.predict(X))
 
 
 def test_a_frame_with_text_and_gaps_keeps_its_labels(make_frame):

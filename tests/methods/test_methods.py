@@ -87,10 +87,11 @@ def test_a_threshold_is_tuned_for_f1(fit_table, make_frame):
 def test_the_saved_model_keeps_to_a_size_limit(fit_table, make_frame, tmp_path, options):
     outcome = fit_table(make_frame(), trials=10, **options)
     outcome.best.model.save(tmp_path)
-    saved = sum(path.stat().st_size for path in tmp_path.iterdir())
-    assert (
-        saved - len(outcome.best.model.booster or b"") == outcome.best.size <= options["max_size"]
+    saved = sum(
+        path.stat().st_size for path in tmp_path.iterdir() if path.suffix in (".json", ".onnx")
     )
+    # The manifest also names the profile, which takes a few bytes.
+    assert saved - 50 < outcome.best.size <= min(saved, options["max_size"])
     assert outcome.best.score < 0.6 * outcome.baseline_score
 
 

@@ -12,6 +12,7 @@ from flexemble.methods.paper_blends import cowe, cowe_ith
 from flexemble.problem.losses import AbsoluteError, SquaredError, log_loss
 from flexemble.search.trial import Scores, Trial
 from flexemble.selection.calibration import best_temperature
+from flexemble.selection.ensemble import regularised_ensemble
 from flexemble.selection.pool import Pool
 from flexemble.selection.weights import WeightSolver, solve_simplex, weight_penalty
 
@@ -93,3 +94,19 @@ def test_cowe_ith_finds_the_best_combination_where_cowe_does_not(make_problem):
         losses.append(np.sqrt(np.mean((residuals @ solve_simplex(residuals.T @ residuals)) ** 2)))
     assert problem.loss(pool.choose(cowe_ith).apply(pool.outputs)) == pytest.approx(min(losses))
     assert problem.loss(pool.choose(cowe).apply(pool.outputs)) > 5 * min(losses)
+
+
+@pytest.mark.parametrize(("count", "kept"), [(3000, 3), (6000, 2)])
+def test_on_many_rows_a_member_that_buys_next_to_nothing_is_left_out(
+    make_rows, make_problem, count, kept
+):
+    problem = make_problem(make_rows(count=count))
+    shared, *own = np.random.default_rng(0).normal(size=(4, count, 1))
+    truth = problem.scored.y[:, None] + shared
+    outputs = [truth + 0.3 * own[0], truth + 0.3 * own[1], truth + 0.3 * own[1] + 0.02 * own[2]]
+    trials = [
+        Trial(number, "", Configuration(f"family {number}", {}), Scores(outputs=each))
+        for number, each in enumerate(outputs)
+    ]
+    weights = regularised_ensemble(Pool(problem, trials), 0).weights
+    assert np.count_nonzero(weights) == kept and weights[0] > 0.3

@@ -93,7 +93,8 @@ def _notes(model: Model) -> list[str]:
     notes = []
     if any(isinstance(column, Category) for column in model.schema.columns):
         notes.append(
-            "Give categories as pandas categoricals of text, with enable_categorical=True."
+            "Give categories as pandas categoricals of text, with enable_categorical=True. A new "
+            "level counts as a rare one, even if training had none and the model would average."
         )
     if len(target.classes) == 2:
         notes.append(f"It predicts the probability of {target.classes[target.positive]!r}.")

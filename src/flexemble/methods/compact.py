@@ -52,6 +52,8 @@ def compact_boosters(
     reserve: Callable[[], float],
 ) -> Searched:
     """`reserve` gives the seconds to hold back for the other candidates' final fits."""
+    if search.budget.seconds_left <= 0 and not search.history.trials(STAGE):
+        return Searched(search, [])
     seconds = compact_share(search) * search.budget.effort / search.budget.sized_workers
     began = search.budget.elapsed
     search = _taught_by(ensemble, search, TEACHING_SHARE * seconds)
@@ -123,10 +125,11 @@ def _specs(trials: list[Trial]) -> list[CandidateSpec]:
     """The best of any size, and then of each listed size that gives another booster."""
     best = CandidateSpec("flexible", of_stage(STAGE))
     specs = [best]
-    size_so_far = _best_size(trials, np.inf)
-    for size in LISTED_SIZES[::-1]:
-        if size < size_so_far and (size_so_far := _best_size(trials, size)):
-            specs.append(replace(best, name=f"flexible-{size}", admits=_at_most(size)))
+    taken = {0, _best_size(trials, np.inf)}
+    for size in LISTED_SIZES:
+        if (own := _best_size(trials, size)) not in taken:
+            taken.add(own)
+            specs.insert(1, replace(best, name=f"flexible-{size}", admits=_at_most(size)))
     return specs
 
 

@@ -10,6 +10,9 @@ from .pool import Pool, best_trial
 
 MOST_MEMBERS = 10  # Each costs a final fit and time in every prediction.
 LEAST_WEIGHT = 0.03  # A lighter member changes the loss by less than its noise.
+# The share of loss that fewer members may cost. Only on many rows can so little be measured.
+SPEED_ALLOWANCE = 0.001
+LEAST_ROWS_TO_TRIM = 5000
 
 
 def regularised_ensemble(pool: Pool, draw: int) -> Blend:
@@ -20,6 +23,8 @@ def regularised_ensemble(pool: Pool, draw: int) -> Blend:
     while len(kept := _survivors(pool, members, weights)) < len(members):
         members = members[kept]
         weights = pool.solve(draw, members, regularised=True)
+    if pool.problem.telling_rows >= LEAST_ROWS_TO_TRIM:
+        members, weights = _trimmed(pool, draw, members, weights)
 
     blend = Blend(pool.spread(members, weights))
     scored = pool.problem.scored
@@ -42,6 +47,27 @@ def _survivors(pool: Pool, members: np.ndarray, weights: np.ndarray) -> np.ndarr
         dropped = max(1, (len(members) - MOST_MEMBERS) // 2)
         return np.sort(np.argsort(weights)[dropped:])
     return everyone
+
+
+def _trimmed(
+    pool: Pool, draw: int, members: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Without the lightest members, as long as the time they take buys next to nothing."""
+
+    def loss(members: np.ndarray, weights: np.ndarray) -> float:
+        outputs = Blend(pool.spread(members, weights)).apply(pool.outputs)
+        return pool.problem.smooth_metric.loss(
+            pool.problem.scored.y, outputs, pool.weightings[draw]
+        )
+
+    allowed = loss(members, weights) * (1 + SPEED_ALLOWANCE)
+    while len(members) > 1:
+        fewer = np.delete(members, weights.argmin())
+        their_weights = pool.solve(draw, fewer, regularised=True)
+        if loss(fewer, their_weights) > allowed:
+            break
+        members, weights = fewer, their_weights
+    return members, weights
 
 
 def _share_of_limits(pool: Pool, member: int) -> float:
