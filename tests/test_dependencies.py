@@ -34,9 +34,9 @@ def imported_packages(path):
 def test_every_imported_package_is_declared():
     declared = {canonicalize_name(requirement.name) for requirement in declared_requirements()}
     providers = packages_distributions()
-    undeclared = {}
+    undeclared = {}  # IPython is imported only within a notebook, which has it.
     for path in (ROOT / "src").rglob("*.py"):
-        for package in imported_packages(path) - sys.stdlib_module_names - {"flexemble"}:
+        for package in imported_packages(path) - sys.stdlib_module_names - {"flexemble", "IPython"}:
             distributions = map(canonicalize_name, providers.get(package, [package]))
             if declared.isdisjoint(distributions):
                 undeclared[package] = str(path.relative_to(ROOT))

@@ -17,6 +17,7 @@ from .errors import UserError
 from .methods.refit import Design
 from .options import Options
 from .options.config import override, read_config
+from .options.sections import taking_options
 from .problem.loading import load_for_metric
 from .problem.objective import check_targets
 from .reporting.findings import Findings
@@ -46,12 +47,18 @@ if TYPE_CHECKING:
 __all__ = ["Result", "train"]
 
 
+@taking_options
 def train(data: Any, target: str | None = None, **options: Any) -> Result:
     """Tune models on a table, log them to MLflow, and register the best.
 
-    `data` is a file's path, or a pandas or Polars frame. The keywords are the fields of `Options`,
-    which are the flags of `flexemble train`. Raises UserError for a mistake in either.
+    `data` is a file's path, or a pandas or Polars frame. The keywords are the flags of
+    `flexemble train`, and `config` is a YAML file of them. Raises UserError for a mistake.
     """
+    if np.ndim(target) > 0:  # type: ignore[arg-type]
+        raise UserError(
+            "`target` is the name of a column in the table, not its values. With X and y apart, "
+            'call train(X.assign(y=y), "y"), or fit a WeightedEnsembleRegressor or -Classifier.'
+        )
     config = read_config(options.pop("config", None))
     result = run_training(data, override(config, {"target": target, **options}))
     print(result, file=sys.stderr)
@@ -145,6 +152,7 @@ class _Training:
                 with undisturbed(deliver=False):  # Finishing is what a Ctrl-C asks for.
                     with work.new_results() as draft:
                         findings, challenger = self._save(draft, outcome)
+                    report = (work.artifacts / keys.REPORT).read_text(encoding="utf-8")
                     winner = publish(client, work)
                     unmet_rule = outcome.best.unmet_rule
                     registration = (
@@ -180,7 +188,8 @@ class _Training:
             version=registration.version if registration else None,
             promoted=bool(registration and registration.promoted),
             reason=registration.reason if registration else "It was not registered.",
-            link=runs.comparison_link(run, outcome.metric.higher_is_better),
+            link=runs.comparison_link(run),
+            report=report,
             report_link=runs.artifact_link(run, keys.REPORT),
             needs_ui=server_address() is None,
             notes=tuple(self.notes),

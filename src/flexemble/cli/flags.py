@@ -7,13 +7,18 @@ from ..errors import UserError
 from ..options import Options
 from ..options.base import OptionGroup
 from ..options.config import override, read_config
+from ..options.sections import SECTIONS
 
 
 def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None:
     """Add `--config` and a flag per field; a field's alias, if any, names its flag."""
     parser.add_argument("--config", metavar="FILE.yaml", help="Options; flags take precedence.")
-    for name, field in group.model_fields.items():
-        if field.exclude:
+    sections: dict[str, argparse._ArgumentGroup] = {}
+    for heading, names in SECTIONS.items():  # argparse shows none that stays empty.
+        sections |= dict.fromkeys(names, parser.add_argument_group(heading))
+    for name in dict.fromkeys([*sections, *group.model_fields]):
+        field = group.model_fields.get(name)
+        if field is None or field.exclude:
             continue
         flag = (field.serialization_alias or name).replace("_", "-")
         kinds = (field.annotation, *get_args(field.annotation))
@@ -26,7 +31,7 @@ def add_flags(parser: argparse.ArgumentParser, group: type[OptionGroup]) -> None
             settings["action"] = "append"
         elif choices := [c for k in kinds if get_origin(k) is Literal for c in get_args(k)]:
             settings["metavar"] = "{" + ",".join(map(str, choices)) + "}"
-        parser.add_argument(f"--{flag}", **settings)
+        sections.get(name, parser).add_argument(f"--{flag}", **settings)
 
 
 def read_flags(arguments: argparse.Namespace, group: type[OptionGroup]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from .stopping import unwinding_on_sigterm
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --target COLUMN [options]"
     parser.add_argument("data", metavar="DATA", help="The table's file.")
     add_flags(parser, Options)
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")

@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import asdict, dataclass, fields
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -39,26 +40,36 @@ class Result:
     promoted: bool
     reason: str  # Why it is, or is not, the champion.
     link: str  # To the candidates in the MLflow UI.
+    report: str  # A page of HTML.
     report_link: str
     needs_ui: bool  # Whether the links wait for `flexemble ui`, there being no tracking server.
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the model and its predictions, as JSON values."""
+        """All but the model, its predictions and the report, as JSON values."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
-        del values["model"], values["out_of_fold"]
+        del values["model"], values["out_of_fold"], values["report"]
         values["decision"] = self.model.decision and asdict(self.model.decision)
         values["leaderboard"] = json.loads(
             self.leaderboard.to_json(orient="records", double_precision=15)
         )
         return json.loads(json.dumps(values), parse_constant=lambda _: None)
 
-    def __repr__(self) -> str:
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        board = self.leaderboard.rename(columns={"score": self.metric})
+        table = board.to_html(index=False, float_format=figure, na_rep="")
+        summary = "".join(f"<p>{escape(line)}</p>" for line in self._summary())
+        return (
+            f"{table}{summary}<details open><summary>Report</summary>"
+            f'<iframe sandbox srcdoc="{escape(self.report)}" title="Report" '
+            'style="width: 100%; height: 600px; border: 0"></iframe></details>'
+        )
+
+    def _summary(self) -> list[str]:
         ending = "Interrupted after" if self.interrupted else "Ran"
         trials = "1 trial" if self.trials == 1 else f"{self.trials:,} trials"
         lines = [
-            leaderboard_text(self.leaderboard, self.metric),
-            "",
             self.winning_rule,
             f"{ending} {trials} in {self.seconds:.1f} s. Scores are estimates for "
             f"new rows; {self.baseline} scores {figure(self.baseline_score)}.",
@@ -68,6 +79,10 @@ class Result:
             lines.append(f"Not registered. To register it: flexemble register {self.run_id}")
         else:
             lines.append(registration_text(self.name, self.version, self.promoted, self.reason))
+        return lines
+
+    def __repr__(self) -> str:
+        lines = [leaderboard_text(self.leaderboard, self.metric), "", *self._summary()]
         lines += ["", f"Run      {self.run_id}"]
         if self.needs_ui:
             lines.append("Open     flexemble ui")

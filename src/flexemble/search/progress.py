@@ -1,6 +1,7 @@
 """The progress bar, on standard error."""
 
-from typing import Self
+from html import escape
+from typing import Any, Self
 
 import numpy as np
 from rich.console import Console
@@ -15,6 +16,7 @@ from .clock import Deadline
 from .trial import Trial
 
 LOG_EVERY_SECONDS = 10
+REDRAW_CELL_SECONDS = 0.5
 
 
 class Progress:
@@ -25,20 +27,28 @@ class Progress:
         self._budget = budget
         self._console = Console(stderr=True, quiet=not show, soft_wrap=True)
         self._live = Live(console=self._console, transient=True)
-        self._is_interactive = show and (self._console.is_terminal or self._console.is_jupyter)
+        self._in_notebook = show and self._console.is_jupyter
+        self._in_terminal = show and self._console.is_terminal and not self._in_notebook
+        self._cell: Any = None
         self._next_line = Deadline(0)
         self._count = 0
         self._best_loss = np.inf
         self._doing = "Searching"
 
     def __enter__(self) -> Self:
-        if self._is_interactive:
+        if self._in_terminal:
             self._live.update(self)
             self._live.start()
+        elif self._in_notebook:  # There, rich's bar would need ipywidgets.
+            from IPython.display import display
+
+            self._cell = display(self._for_notebook(), raw=True, display_id=True)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
+        if self._cell:
+            self._cell.update({"text/html": ""}, raw=True)
 
     def add(self, trial: Trial) -> None:
         self._count += 1
@@ -47,14 +57,31 @@ class Progress:
         if trial.error:
             reason = trial.error.splitlines()[0][:200]
             self._console.print(Text(f"Skipped trial {trial.number} ({trial.family}): {reason}"))
-        if not self._is_interactive and self._next_line.has_passed():
-            self._next_line = Deadline(LOG_EVERY_SECONDS)
-            self._console.print(self._status())
+        if self._next_line.has_passed():
+            self._next_line = Deadline(REDRAW_CELL_SECONDS if self._cell else LOG_EVERY_SECONDS)
+            self._show()
 
     def finishing(self) -> None:
         self._doing = "Fitting the best on all rows"
-        if not self._is_interactive:
+        self._show()
+
+    def _show(self) -> None:
+        """A terminal's bar redraws itself."""
+        if self._cell:
+            self._cell.update(self._for_notebook(), raw=True)
+        elif not self._in_terminal:
             self._console.print(self._status())
+
+    def _share_done(self) -> float:
+        budget = self._budget
+        return (
+            self._count / budget.trials if budget.trials else budget.elapsed / (budget.seconds or 1)
+        )
+
+    def _for_notebook(self) -> dict[str, str]:
+        status = self._status().plain
+        bar = f'<progress value="{self._share_done():.3f}"></progress>'
+        return {"text/html": f"{bar} {escape(status)}", "text/plain": status}
 
     def _status(self) -> Text:
         text = f"{self._doing}: {self._budget.elapsed:.0f} s, {self._count} trials"
@@ -64,8 +91,6 @@ class Progress:
         return Text(text)
 
     def __rich__(self) -> Table:
-        budget = self._budget
-        done = self._count if budget.trials else budget.elapsed
         line = Table.grid(padding=(0, 1))
-        line.add_row(ProgressBar(budget.trials or budget.seconds, done, width=20), self._status())
+        line.add_row(ProgressBar(1, self._share_done(), width=20), self._status())
         return line

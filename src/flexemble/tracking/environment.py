@@ -1,9 +1,12 @@
 """Settings that MLflow takes only from environment variables, set while we call it."""
 
 import os
+import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 _DEFAULTS = {
     # Read when MLflow is imported, and again at each call.
@@ -27,6 +30,10 @@ def mlflow_defaults() -> Iterator[None]:
     Threads share the environment, so the variables go only when the last open block ends.
     """
     global _open_blocks
+    if "ipykernel" in sys.modules and "tqdm.auto" not in sys.modules:
+        # MLflow imports it for bars that we turn off, and it warns if ipywidgets is missing.
+        with warnings.catch_warnings(action="ignore"):
+            import_module("tqdm.auto")
     with _lock:
         _open_blocks += 1
         for name in _DEFAULTS.keys() - os.environ.keys():
