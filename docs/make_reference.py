@@ -177,6 +177,16 @@ def described(name: str, value: Any) -> Iterator[str]:
     yield from docstring(inspect.getdoc(value))
 
 
+def commented_fields(record: type) -> Iterator[str]:
+    """For a dataclass that describes its fields in comments."""
+    found = re.findall(r"^    (\w+): (.+?)(?:  # (.*))?$", inspect.getsource(record), re.MULTILINE)
+    yield "Attributes:"
+    yield "\n".join(
+        wrapped(f"- `{name}` ({kind.replace(' | ', ' or ')}): {comment}".removesuffix(": "), "  ")
+        for name, kind, comment in found
+    )
+
+
 def python(names: Iterable[str]) -> Iterator[str]:
     yield "## Python"
     for name in names:
@@ -189,6 +199,8 @@ def python(names: Iterable[str]) -> Iterator[str]:
         if name == "CustomMember":
             yield signature(name, value)
         yield from described(name, value)
+        if name == "Result":
+            yield from commented_fields(value)
         for method in METHODS.get(name, []):
             yield f"#### {name}.{method}"
             yield from described(method, getattr(value, method))
