@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any, get_args
 
 from ..runtime.encoding import Column
+from ..runtime.encoding.frames import quoted
 from ..runtime.questions import OPTIONS
 from ..runtime.reference import Kind
 from .limits import MAX_BODY_BYTES, MAX_ROWS
@@ -92,6 +93,7 @@ def specification(release: Release, secured: bool) -> Document:
         # Swagger UI reads descriptions as Markdown, so the user's names stay out of those.
         "info": {
             "title": release.name,
+            "summary": _purpose(release),
             "version": str(release.version or "unregistered"),
             "description": "Every column is required, and null is a missing value. A number, "
             "date or truth value may also be sent as text. Other columns are ignored.",
@@ -104,6 +106,24 @@ def specification(release: Release, secured: bool) -> Document:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
     return document
+
+
+def _purpose(release: Release) -> str:
+    """What the model predicts, as plain text."""
+    model = release.model
+    target = model.target
+    subject = quoted([target.name])
+    columns = "1 column" if len(release.columns) == 1 else f"{len(release.columns):,} columns"
+    if target.classes:
+        text = f"Predicts {subject} from {columns}. The classes are {quoted(target.classes)}."
+    elif target.quantiles:
+        levels = ", ".join(f"{level:g}" for level in target.quantiles)
+        text = f"Predicts quantiles ({levels}) of {subject} from {columns}."
+    else:
+        text = f"Predicts {subject}, a number, from {columns}."
+    if model.decision:
+        text += f" {model.decision.describe(target.classes[target.positive])}"
+    return text
 
 
 def _cell(column: Column) -> Document:
@@ -163,7 +183,7 @@ def _predict(release: Release, errors: Document) -> Document:
     reply = _object({"predictions": predictions, **_SERVED_BY}, optional)
     return {
         "operationId": "predict",
-        "summary": "Predict records",
+        "summary": f"Predict {quoted([release.model.target.name])} for each record",
         "parameters": [
             {"name": name, "in": "query", "schema": schema}
             for name, schema in _options(release).items()

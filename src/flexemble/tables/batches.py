@@ -44,7 +44,7 @@ def read_batches(
     decimal: str | None = request.options.decimal
     for frame in read_frames(path, request):
         print_notes(request.notes)
-        used = frame.iloc[:, locate(names, frame.columns)].set_axis(names, axis=1)
+        used = frame.iloc[:, locate(names, frame.columns, of_model=True)].set_axis(names, axis=1)
         kept = frame.iloc[:, [locate([name], frame.columns)[0] for name in keep]]
         decimal = decimal or _decimal_of(used, numbers, request.separator)
         kept = kept.set_axis(list(keep), axis=1)

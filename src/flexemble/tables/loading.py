@@ -99,7 +99,7 @@ def load_test_table(source: Any, table: TrainingTable) -> TrainingTable:
     sheet = read_sheet(
         source, request, verbatim=[target.name, *filter(None, [options.group]), *names]
     )
-    locate([target.name, *names], sheet.frame.columns, "The test table")
+    locate([target.name, *names], sheet.frame.columns, "The test table", of_model=True)
     present = set(map(loose_name, sheet.frame.columns))
     group, weight, exposure = (
         sheet.find(n) if n and loose_name(n) in present else None

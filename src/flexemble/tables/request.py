@@ -37,7 +37,7 @@ class Request:
     def needed(self, names: Sequence[str]) -> list[str]:
         """Those of a file's columns that are to be read. Raises UserError if one is absent."""
         if not self.whole:
-            locate(self.expected, names)
+            locate(self.expected, names, of_model=True)
         return [name for name in names if self.needs(name)]
 
     def needs(self, name: str) -> bool:

@@ -24,8 +24,13 @@ def loose_name(name: Any) -> str:
     return "".join(tidy_name(name).casefold().replace("_", " ").split())
 
 
-def locate(wanted: Iterable[str], given: Iterable[Any], where: str = "The table") -> list[int]:
-    """The position in `given` of each wanted name. An exact match beats a loose one."""
+def locate(
+    wanted: Iterable[str], given: Iterable[Any], where: str = "The table", of_model: bool = False
+) -> list[int]:
+    """The position in `given` of each wanted name. An exact match beats a loose one.
+
+    With `of_model`, the wanted names are a model's, so a typo is to be sought among the given.
+    """
     wanted, names = list(wanted), [tidy_name(name) for name in given]
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
@@ -38,7 +43,12 @@ def locate(wanted: Iterable[str], given: Iterable[Any], where: str = "The table"
     if absent := [name for name in found if not found[name]]:
         spare = [name[:200] for name in names[:20_000] if name not in taken]
         nearest = get_close_matches(absent[0], spare, n=1)
-        hint = f"Did you mean {quoted(nearest)}?" if nearest else f"It has: {quoted(names, 20)}."
+        if not nearest:
+            hint = f"It has: {quoted(names, 20)}."
+        elif of_model:
+            hint = f"Check the spelling: it has {quoted(nearest)}, not {quoted(absent[:1])}."
+        else:
+            hint = f"Did you mean {quoted(nearest)}?"
         raise UserError(f"{where} has no column {quoted(absent)}. {hint}")
     if repeated := [name for name in found if len(found[name]) > 1]:
         raise UserError(f"{where} has more than one column named {quoted(repeated)}. Rename one.")
