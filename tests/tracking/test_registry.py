@@ -10,7 +10,9 @@ import pytest
 import flexemble
 from flexemble.errors import UserError
 from flexemble.tracking import download, resolve
-from flexemble.tracking.publishing import register_run
+from flexemble.tracking.publishing import candidate_runs, register_run
+from flexemble.tracking.refitting import find_origin
+from flexemble.tracking.versions import logged_model_id
 
 
 def aliases(client, name):
@@ -43,8 +45,7 @@ def test_nightly_retraining_can_be_trusted_with_the_champion(client, cli, houses
 
 def test_any_candidate_can_be_registered_without_searching_again(client, cli, trained, houses):
     last = trained.leaderboard.iloc[-1]
-    wanted = f"tags.`mlflow.parentRunId` = '{trained.run_id}' and run_name = '{last['candidate']}'"
-    [child] = client.search_runs([client.get_run(trained.run_id).info.experiment_id], wanted)
+    child = candidate_runs(client, client.get_run(trained.run_id))[last["candidate"]]
 
     first = cli("register", child.info.run_id, "--name", "picked").out
     assert "picked version 1 as champion" in first
@@ -59,6 +60,45 @@ def test_any_candidate_can_be_registered_without_searching_again(client, cli, tr
 
     client.set_registered_model_alias("picked", "champion", "1")  # As in the MLflow UI.
     assert "rolled back" in cli("register", trained.run_id, "--name", "picked").out
+
+
+def test_a_version_shows_its_own_numbers_and_can_be_challenged_and_refitted(
+    client, cli, trained, houses
+):
+    last = trained.leaderboard.iloc[-1]
+    child = candidate_runs(client, client.get_run(trained.run_id))[last["candidate"]]
+    register_run(child.info.run_id, "own")
+    register_run(trained.run_id, "own")
+
+    for number, score in (("1", last["score"]), ("2", trained.score)):
+        version = client.get_model_version("own", number)
+        assert [point.value for point in client.get_metric_history(version.run_id, "score")] == [
+            score
+        ]
+        logged = client.get_logged_model(logged_model_id(version))
+        assert {point.key: point.value for point in logged.metrics}["score"] == score
+        assert logged.params == {"metric": "rmse"}
+        assert f"rmse {score:.5g} " in version.description
+        assert version.tags["flexemble.reason"] in version.description
+    assert "needs the table" in version.description  # So the champion's evidence was found.
+    listed = json.loads(cli("models", "own", "--json").out)
+    assert {each["run_id"] for each in listed} == {trained.run_id}
+    assert find_origin("own/1").candidate == last["candidate"]
+
+
+def test_no_tag_claims_an_alias_that_has_moved(client, cli, trained):
+    def decisions():
+        versions = (client.get_model_version("moved", number) for number in "12")
+        return [version.tags["flexemble.decision"] for version in versions]
+
+    for _ in range(2):
+        register_run(trained.run_id, "moved")
+    at_registration = ["promoted when registered", "not promoted when registered"]
+    assert decisions() == at_registration
+    for number, former in (("1", "champion"), ("2", "challenger")):  # As release 0.1 wrote them.
+        client.set_model_version_tag("moved", number, "flexemble.decision", former)
+    assert cli("promote", "moved", 2).status == 0
+    assert decisions() == at_registration
 
 
 def test_every_kind_of_reference_gives_the_same_model(client, trained, houses, tmp_path):

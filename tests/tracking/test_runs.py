@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 def children(client, run_id):
     experiment = client.get_run(run_id).info.experiment_id
     found = client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{run_id}'")
-    return {run.info.run_name: run for run in found}
+    return {run.data.tags.get("flexemble.candidate"): run for run in found}
 
 
 def table(client, run_id, name):
@@ -42,6 +42,31 @@ def test_every_candidate_is_a_child_run_with_the_same_keys(client, trained):
             assert run.data.metrics[key] == getattr(row, key)
         assert len(client.get_metric_history(run.info.run_id, "fold_score")) == 3
         assert len(table(client, run.info.run_id, "members")) == row.members
+
+
+def test_the_winner_and_the_deciding_score_come_first(client, trained):
+    runs = children(client, trained.run_id)
+    for rank, row in enumerate(trained.leaderboard.itertuples(), 1):
+        run = runs[row.candidate]
+        metrics = run.data.metrics
+        gap = 100 * (row.score / trained.score - 1)
+        mark = "winner" if rank == 1 else f"{gap:+.2f}%"
+        assert run.info.run_name == f"{row.candidate} ({mark})"
+        assert (metrics["rank"], metrics["gap_percent"]) == pytest.approx((rank, gap))
+        score_key, gap_key = sorted(key for key in metrics if "/" in key)
+        assert score_key.startswith("rmse - lower is better")
+        assert (metrics[score_key], metrics[gap_key]) == pytest.approx((row.score, gap))
+        assert run.data.tags["mlflow.note.content"]
+
+
+def test_candidates_over_a_limit_are_marked_and_come_last(client, houses):
+    options = {"max_size": 20_000, "trials": 5, "folds": 2, "jobs": 1, "register": False}
+    result = flexemble.train(houses, "price", name="limited", **options)
+    board = result.leaderboard
+    assert board.within_limits.is_monotonic_decreasing and not board.within_limits.all()
+    runs = children(client, result.run_id)
+    for row in board.itertuples():
+        assert ("over a limit" in runs[row.candidate].info.run_name) != row.within_limits
 
 
 def test_the_parent_holds_every_trial_and_enough_to_repeat_it(client, trained, houses_csv):
@@ -97,7 +122,8 @@ def test_a_run_nests_in_the_callers_and_leaves_its_state_alone(client, houses, q
         assert mlflow.last_logged_model() is None
         assert {k: v for k, v in os.environ.items() if "MLFLOW" in k} == environment
         assert client.get_run(outer.info.run_id).info.status == "RUNNING"
-    assert children(client, outer.info.run_id)["price"].info.run_id == result.run_id
+    [nested] = children(client, outer.info.run_id).values()
+    assert (nested.info.run_name, nested.info.run_id) == ("price", result.run_id)
     assert (result.version, result.promoted) == (None, False)
     assert not client.search_registered_models("name = 'price'")
 

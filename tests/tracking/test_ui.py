@@ -20,14 +20,17 @@ def test_the_links_lead_to_a_comparison_and_the_report_in_a_copied_project(
     with processes.serving("flexemble", "ui") as site, sync_playwright() as playwright:
         assert "running already" in cli("ui", "--port", site.rpartition(":")[2]).err
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page = browser.new_page(viewport={"width": 1366, "height": 680})
         page.route(lambda url: not url.startswith(site), lambda route: route.abort())
 
         page.goto(trained.link.replace("http://127.0.0.1:5000", site))
-        for name in (first, second):
+        expect(page.get_by_text("rmse - lower is better").first).to_be_in_viewport()
+        gap = trained.leaderboard["gap_percent"][1]
+        for position, name in enumerate((f"{first} (winner)", f"{second} ({gap:+.2f}%)")):
             row = page.get_by_role("row").filter(
                 has=page.get_by_role("link", name=name, exact=True)
             )
+            expect(row).to_have_attribute("row-index", str(position))
             row.get_by_role("checkbox", name="row selection").check()
         page.screenshot(path=tmp_path / "candidates.png")
         page.get_by_role("button", name="Compare", exact=True).click()

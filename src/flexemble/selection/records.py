@@ -82,7 +82,7 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    candidates: tuple[Candidate, ...]  # The winner first, then by score.
+    candidates: tuple[Candidate, ...]  # The winner, then by score, with any over a limit last.
     trials: tuple[TrialRecord, ...]
     metric: Metric
     baseline: str  # The best guess without a model, in words.
@@ -98,6 +98,14 @@ class Outcome:
     def best(self) -> Candidate:
         return self.candidates[0]
 
+    def gap_percent(self, candidate: Candidate) -> float | None:
+        """How much greater its loss is than the winner's. None if only the winner is perfect."""
+        least = self.metric.as_loss(self.best.score)
+        excess = self.metric.as_loss(candidate.score) - least
+        if not least:
+            return None if excess else 0.0
+        return float(100 * excess / abs(least))
+
     @property
     def leaderboard(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -111,6 +119,7 @@ class Outcome:
                 "size": candidate.size,
                 "latency_ms": candidate.latency_ms,
                 "within_limits": candidate.within_limits,
+                "gap_percent": self.gap_percent(candidate),
             }
             for candidate in self.candidates
-        ).astype({"splits": "Int64"})
+        ).astype({"splits": "Int64", "gap_percent": float})

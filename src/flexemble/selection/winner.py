@@ -24,7 +24,7 @@ MUCH_SMALLER = 3
 
 @dataclass(frozen=True)
 class Ranking:
-    candidates: tuple[Candidate, ...]  # The winner, and then the others by score.
+    candidates: tuple[Candidate, ...]  # The winner, then by score, with any over a limit last.
     rule: str  # Why it won, in a sentence.
 
 
@@ -48,6 +48,7 @@ def rank(
     else:
         winner, rule = _own_unless_beaten(own, allowed, problem)
     others = [candidate for candidate in by_score if candidate is not winner]
+    others.sort(key=lambda candidate: not candidate.within_limits)
     return Ranking((winner, *others), f"The winner is {winner.name}: {rule}.")
 
 

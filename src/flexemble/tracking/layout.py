@@ -42,6 +42,11 @@ class RunBatch:
         finite = ((s, v) for s, v in values if v is not None and math.isfinite(v))
         self.metrics += [(key, float(value), int(step)) for step, value in finite]
 
+    @property
+    def values(self) -> dict[str, float]:
+        """Each metric's last value."""
+        return {key: value for key, value, _ in self.metrics}
+
     def attach(self, folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
         """Write tables as `mlflow.log_table` would, without its three requests for each."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -104,7 +109,8 @@ def save_results(
     for candidate in outcome.candidates:
         child = _candidate_batch(candidate, work.child_artifacts / candidate.name)
         child.metrics[:0] = _scores(candidate, test_scores)  # The UI plots the first one logged.
-        child.tags |= shared | {"flexemble.winner": str(candidate is outcome.best).lower()}
+        child.measure(keys.GAP, [(0, outcome.gap_percent(candidate))])
+        child.tags |= shared | {keys.WINNER: str(candidate is outcome.best).lower()}
         children[candidate.name] = asdict(child)
 
     parent = RunBatch(metrics=_scores(outcome.best, test_scores) + trial_points(outcome.trials))
@@ -123,6 +129,7 @@ def save_results(
 
     save_options(work.artifacts, options)
     results = {"parent": vars(parent), "children": children, "promote": options.promote}
+    results["warnings"] = list(outcome.notes)
     write_document(work.results, results)
 
 
@@ -149,7 +156,7 @@ def _candidate_batch(candidate: Candidate, folder: Path) -> RunBatch:
         {keys.ROLE: "candidate", keys.CANDIDATE: candidate.name},
     )
     batch.params["within_limits"] = str(candidate.within_limits)
-    # No slash in these keys: it would make a section of charts, above those of the scores.
+    # No slash in these keys: it would make a section of charts, perhaps above the score's.
     batch.measure("fold_score", enumerate(candidate.fold_scores, 1))
     batch.measure("weight", enumerate((m.weight for m in candidate.members), 1))
     for family in {member.family for member in candidate.members}:

@@ -10,7 +10,14 @@ from . import keys
 from .keys import CHAMPION
 from .registry import is_held
 from .store import connect
-from .versions import every, find_model, latest_versions, require_model, versions_of
+from .versions import (
+    every,
+    find_model,
+    latest_versions,
+    require_model,
+    training_run_id,
+    versions_of,
+)
 
 
 def list_versions(name: str | None = None) -> list[dict[str, Any]]:
@@ -50,6 +57,6 @@ def _describe(client: MlflowClient, model: RegisteredModel, number: int) -> dict
         "score": float(tags[keys.SCORE]) if keys.SCORE in tags else None,
         "data": tags.get(keys.DATA),
         "created": created.isoformat(),
-        "run_id": version.run_id,
+        "run_id": training_run_id(version),
         "reason": tags.get(keys.REASON),
     }

@@ -8,11 +8,12 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from ..errors import UserError
+from ..methods.descriptions import describe_candidate
 from ..options import TrackingOptions
 from ..problem.metrics import metric_named
 from ..runtime.model import Model
 from ..selection.thresholds import ThresholdCurve, with_decision
-from . import artifacts, keys
+from . import artifacts, keys, wording
 from .evidence import rewrite_format_1
 from .labels import load_labels
 from .layout import RunBatch
@@ -22,6 +23,8 @@ from .registry import Registration, register
 from .runs import artifact_link, closing, comparison_link, find_run, log_batch
 from .store import connect
 from .workfolder import WorkFolder, read_document
+
+_LONGEST_NOTE = 5000  # Some stores take no longer tag.
 
 
 def publish(client: MlflowClient, work: WorkFolder) -> Run:
@@ -34,32 +37,54 @@ def publish(client: MlflowClient, work: WorkFolder) -> Run:
     # An earlier attempt's children may be half-written, or from before the search was resumed.
     for stale in _children(client, run):
         client.delete_run(stale.info.run_id)
-    # The UI lists the newest first, so the winner is made last.
-    for name, batch in reversed(results["children"].items()):
-        tags = {keys.PARENT: work.run_id, **batch.pop("tags")}
-        child = client.create_run(run.info.experiment_id, tags=tags, run_name=name)
-        with closing(client, child.info.run_id):
-            log_batch(client, child, RunBatch(**batch))
-            artifacts.upload(client, child.info.run_id, work.child_artifacts / name)
-
     parent = RunBatch(**results["parent"])
-    if keys.TRIAL_SCORE in run.data.metrics:
-        sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
-        parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
-    rule = parent.tags.get(keys.WINNING_RULE, "")  # Results of format 1 have none.
-    known = metric_named(parent.tags[keys.METRIC])
+    metric = parent.tags[keys.METRIC]
+    known = metric_named(metric)
     higher_is_better = (
         known.higher_is_better if known else parent.tags[keys.HIGHER_IS_BETTER] == "true"
     )
-    parent.tags["mlflow.note.content"] = (
-        f"**{parent.tags[keys.CANDIDATE]}** won. {rule} "
+    # The UI lists the newest first, so the winner is made last.
+    for rank, (name, fields) in reversed(list(enumerate(results["children"].items(), 1))):
+        batch = RunBatch(**fields)
+        _add_charts(batch, higher_is_better, batch.values.get(keys.GAP))
+        batch.measure(keys.RANK, [(0, rank)])
+        within_limits = batch.params.get("within_limits") != "False"
+        title = wording.run_name(name, rank, within_limits, batch.values.get(keys.GAP))
+        tags = {
+            **batch.tags,
+            keys.PARENT: work.run_id,
+            keys.NOTE: describe_candidate(name),
+            keys.COLOUR: wording.run_colour(rank, within_limits),
+        }
+        child = client.create_run(run.info.experiment_id, tags=tags, run_name=title)
+        with closing(client, child.info.run_id):
+            log_batch(client, child, RunBatch(batch.params, metrics=batch.metrics))
+            artifacts.upload(client, child.info.run_id, work.child_artifacts / name)
+
+    if keys.TRIAL_SCORE in run.data.metrics:
+        sent = {point.step for point in client.get_metric_history(work.run_id, keys.TRIAL_SCORE)}
+        parent.metrics = [m for m in parent.metrics if m[0] != keys.TRIAL_SCORE or m[2] not in sent]
+    _add_charts(parent, higher_is_better, gap=0.0)
+    rule = parent.tags.get(keys.WINNING_RULE, "")  # Results of format 1 have none.
+    summary = (
+        f"**{parent.tags[keys.CANDIDATE]}** won, with {wording.score_text(metric, parent.values)} "
+        f"({wording.direction(higher_is_better)}). {rule} "
         f"[Read the report]({artifact_link(run, keys.REPORT, site='')}) or "
-        f"[compare the candidates]({comparison_link(run, higher_is_better, site='')})."
+        f"[compare the candidates]({comparison_link(run, site='')})."
     )
+    warnings = map(wording.as_markdown, results.get("warnings", []))
+    parent.tags[keys.NOTE] = "\n\n".join([summary, *warnings])[:_LONGEST_NOTE]
     log_batch(client, run, parent)
     if keys.ERROR in run.data.tags:
         client.delete_tag(work.run_id, keys.ERROR)
     return client.get_run(child.info.run_id)
+
+
+def _add_charts(batch: RunBatch, higher_is_better: bool, gap: float | None) -> None:
+    """Repeat the score and the gap under the keys that the UI charts first."""
+    score_key, gap_key = wording.chart_keys(batch.tags[keys.METRIC], higher_is_better)
+    batch.measure(score_key, [(0, batch.values.get("score"))])
+    batch.measure(gap_key, [(0, gap)])
 
 
 def register_run(

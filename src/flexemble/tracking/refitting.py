@@ -20,6 +20,7 @@ from .references import load, resolve
 from .resuming import without_unused
 from .runs import find_run
 from .store import connect
+from .versions import training_run_id
 
 # Of the search's options, these leave the members as they are.
 _FREE = {"time_budget", "trials", "trial_timeout", "seed", "folds", "metric", "members"}
@@ -63,15 +64,16 @@ def find_origin(reference: str) -> Origin:
     pinned = f"{resolved.name}/{resolved.version}"
     with connect() as client, TemporaryDirectory() as folder:
         version = client.get_model_version(resolved.name, str(resolved.version))
-        if keys.CANDIDATE not in version.tags or not version.run_id:
+        run_id = training_run_id(version)
+        if keys.CANDIDATE not in version.tags or not run_id:
             raise UserError(f"flexemble did not register {pinned}, so it cannot refit it.")
         candidate = version.tags[keys.CANDIDATE]
-        children = candidate_runs(client, find_run(client, version.run_id))
+        children = candidate_runs(client, find_run(client, run_id))
         if candidate not in children:
             raise UserError(f"The run of {pinned} has been deleted, and with it its members.")
         path = artifacts.download(client, children[candidate].info.run_id, "members.json", folder)
         table = json.loads(path.read_bytes())
-        path = artifacts.download(client, version.run_id, "options.yaml", folder)
+        path = artifacts.download(client, run_id, "options.yaml", folder)
         stored = without_unused(yaml.safe_load(path.read_bytes()))
 
     members = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]

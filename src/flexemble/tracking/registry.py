@@ -10,14 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from mlflow import MlflowClient
-from mlflow.entities import LoggedModelOutput, Run
+from mlflow.entities import LoggedModelOutput, Metric, Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MlflowModel
 
 from ..errors import UserError
 from ..runtime.model import Model
-from . import artifacts, keys
+from . import artifacts, keys, wording
 from .disk import DiskFullError, writing_to
 from .evidence import load_evidence
 from .keys import CHALLENGER, CHAMPION
@@ -27,10 +27,15 @@ from .promotion import Verdict
 from .pyfunc import save_pyfunc
 from .references import load
 from .store import connect, tolerating, without_secrets
-from .versions import ABSENT, find_model, find_version
+from .versions import ABSENT, find_model, find_version, training_run_id
 
 Judge = Callable[[Champion], Verdict]
 _PENDING = "pending"
+_PROMOTED = "promoted when registered"
+_NOT_PROMOTED = "not promoted when registered"
+# Release 0.1 named the decision after an alias, which is untrue once the alias moves.
+_FORMER_DECISIONS = {CHAMPION: _PROMOTED, CHALLENGER: _NOT_PROMOTED}
+_MODEL_METRICS = ("score", "standard_error", "test_score", "size_bytes", "latency_ms")
 _PATIENCE_SECONDS = 60  # A version undecided for longer belongs to a process that died.
 
 
@@ -48,27 +53,33 @@ def register(
     client: MlflowClient, name: str, model: Model, labels: Labels, child: Run, judge: Judge | None
 ) -> Registration:
     """Add a candidate as a new version. Without a judge, it is never promoted."""
-    run_id = child.data.tags[keys.PARENT]
+    training_id = child.data.tags[keys.PARENT]
+    is_winner = child.data.tags.get(keys.WINNER) == "true"
+    # The UI shows a version with its run's metrics, and a training run has its winner's.
+    source = client.get_run(training_id) if is_winner else child
     # The files go first, so that a failure leaves no version without them.
-    model_id = _upload(client, model, labels, child)
+    model_id = _upload(client, model, labels, child, source)
     lookalikes = _create_model(client, name, model)
     tags = {key: child.data.tags[key] for key in (keys.CANDIDATE, keys.METRIC, keys.DATA)}
     tags |= {keys.SCORE: repr(child.data.metrics["score"]), keys.DECISION: _PENDING}
     tags[keys.LATENCY_MS] = repr(child.data.metrics.get("latency_ms", 0))
+    tags[keys.TRAINING_RUN] = training_id
     version = client.create_model_version(
-        name, f"models:/{model_id}", run_id, tags=tags, model_id=model_id
+        name, f"models:/{model_id}", source.info.run_id, tags=tags, model_id=model_id
     )
     verdict = Verdict(False, "The comparison with the champion did not finish.")
     try:
         verdict = _decide(client, version, judge)
     finally:
-        for key, value in (
-            (keys.REASON, verdict.reason),
-            (keys.DECISION, CHAMPION if verdict.promoted else CHALLENGER),
-        ):
-            client.set_model_version_tag(name, version.version, key, value)
-    standing = CHAMPION if verdict.promoted else CHALLENGER
-    summary = f"{name}/{version.version}, {standing}. {verdict.reason}"
+        decision = _PROMOTED if verdict.promoted else _NOT_PROMOTED
+        client.set_model_version_tag(name, version.version, keys.REASON, verdict.reason)
+        client.set_model_version_tag(name, version.version, keys.DECISION, decision)
+    score = wording.score_text(tags[keys.METRIC], child.data.metrics)
+    description = wording.version_description(
+        tags[keys.CANDIDATE], score, is_winner, decision, verdict.reason
+    )
+    client.update_model_version(name, version.version, description)
+    summary = f"{name}/{version.version}, {decision}. {verdict.reason}"
     client.set_tag(child.info.run_id, keys.REGISTERED, summary)
     return Registration(
         name, int(version.version), verdict.promoted, verdict.reason, lookalikes, model
@@ -104,6 +115,7 @@ def _decide(client: MlflowClient, version: ModelVersion, judge: Judge | None) ->
         if verdict.promoted:
             _set_champion(client, model, number, latest=number)
             return verdict
+    _reword_decisions(client, client.get_registered_model(name))
     client.set_registered_model_alias(name, CHALLENGER, str(number))
     return verdict
 
@@ -145,14 +157,15 @@ def _challenge(client: MlflowClient, model: RegisteredModel, judge: Judge) -> Ve
 
 
 def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
-    if keys.CANDIDATE not in version.tags or not version.run_id:
+    run_id = training_run_id(version)
+    if keys.CANDIDATE not in version.tags or not run_id:
         raise UserError("flexemble did not register it, so its training rows are unknown.")
-    if not artifacts.list_paths(client, version.run_id, keys.EVIDENCE):
+    if not artifacts.list_paths(client, run_id, keys.EVIDENCE):
         raise UserError("its run's evidence is gone.")
     candidate = version.tags[keys.CANDIDATE]
     model = load(f"models:/{version.name}/{version.version}")
     with TemporaryDirectory() as folder:
-        evidence = artifacts.download(client, version.run_id, keys.EVIDENCE, folder)
+        evidence = artifacts.download(client, run_id, keys.EVIDENCE, folder)
         terms, rows = load_evidence(evidence)
     if candidate not in rows.held_out:
         raise UserError("its held-out predictions are gone from its run's evidence.")
@@ -160,10 +173,20 @@ def _fetch_champion(client: MlflowClient, version: ModelVersion) -> Champion:
 
 
 def _set_champion(client: MlflowClient, model: RegisteredModel, number: int, latest: int) -> None:
+    _reword_decisions(client, model, number)
     client.set_registered_model_alias(model.name, CHAMPION, str(number))
     client.set_registered_model_tag(model.name, keys.LATEST_CHAMPION, str(latest))
     if int(model.aliases.get(CHALLENGER, 0)) == number:
         client.delete_registered_model_alias(model.name, CHALLENGER)
+
+
+def _reword_decisions(client: MlflowClient, model: RegisteredModel, *others: int) -> None:
+    """Before an alias moves, for the versions that have an alias and for `others`."""
+    for number in {*map(int, model.aliases.values()), *others}:
+        with tolerating(ABSENT):
+            former = client.get_model_version(model.name, str(number)).tags.get(keys.DECISION, "")
+            if decision := _FORMER_DECISIONS.get(former):
+                client.set_model_version_tag(model.name, str(number), keys.DECISION, decision)
 
 
 def _champion_of(model: RegisteredModel) -> int | None:
@@ -174,10 +197,15 @@ def _latest_champion(model: RegisteredModel) -> int:
     return int(model.tags.get(keys.LATEST_CHAMPION, 0))
 
 
-def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run) -> str:
-    run_id = child.data.tags[keys.PARENT]
+def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run, source: Run) -> str:
+    """Log a candidate's model as made by `source`, with the scores that the Models tab lists."""
+    run_id = source.info.run_id
+    tags = child.data.tags
     logged = client.create_logged_model(
-        child.info.experiment_id, child.data.tags[keys.CANDIDATE], source_run_id=run_id
+        child.info.experiment_id,
+        tags[keys.CANDIDATE],
+        source_run_id=run_id,
+        params={"metric": tags[keys.METRIC]},
     )
     status = "FAILED"
     try:
@@ -190,6 +218,13 @@ def _upload(client: MlflowClient, model: Model, labels: Labels, child: Run) -> s
     finally:
         client.finalize_logged_model(logged.model_id, status)  # type: ignore[arg-type]
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    # With their first timestamps, the run does not get these points a second time.
+    scores = [
+        Metric(point.key, point.value, point.timestamp, point.step, model_id=logged.model_id)
+        for point in source.data.to_proto().metrics
+        if point.key in _MODEL_METRICS
+    ]
+    client.log_batch(run_id, scores, synchronous=True)
     return logged.model_id
 
 

@@ -30,11 +30,17 @@ _LONGEST_SCHEMA = 1_000_000  # MLflow refuses a longer one.
 
 
 def open_run(
-    client: MlflowClient, name: str, role: str, experiment: str | None, adopt: bool
+    client: MlflowClient,
+    name: str,
+    role: str,
+    experiment: str | None,
+    adopt: bool,
+    title: str | None = None,
 ) -> Run:
     """Start a run, nested in the caller's if there is one.
 
     With `adopt`, the run that `mlflow run` made for this process is taken over instead.
+    `name` is the default for both the experiment and the run's `title`.
     """
     active = mlflow.active_run()
     outer_id = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")
@@ -45,10 +51,10 @@ def open_run(
     if outer and outer.info.experiment_id == experiment_id:
         if adopt and not active and keys.ROLE not in outer.data.tags:
             client.set_tag(outer.info.run_id, keys.ROLE, role)
-            client.update_run(outer.info.run_id, "RUNNING", name)
+            client.update_run(outer.info.run_id, "RUNNING", title or name)
             return outer
         tags[keys.PARENT] = outer.info.run_id
-    return client.create_run(experiment_id, tags=resolve_tags(tags), run_name=name)
+    return client.create_run(experiment_id, tags=resolve_tags(tags), run_name=title or name)
 
 
 def find_run(client: MlflowClient, run_id: str) -> Run:
@@ -109,14 +115,18 @@ def log_tables(client: MlflowClient, run_id: str, **tables: TrainingTable | None
     client.log_inputs(run_id, inputs)
 
 
-def comparison_link(run: Run, higher_is_better: bool, site: str | None = None) -> str:
-    """Charts of the run's candidates, best first."""
+def table_name(table: TrainingTable) -> str:
+    return PurePath(without_secrets(table.source)).name if table.source else "frame"
+
+
+def comparison_link(run: Run, site: str | None = None) -> str:
+    """Charts of the run's candidates, in the leaderboard's order."""
     view = {
         "workflowType": "machine_learning",  # Or MLflow opens an empty tracing page.
         "compareRunsMode": "CHART",
         "searchFilter": f"tags.{keys.PARENT}='{run.info.run_id}'",
-        "orderByKey": "metrics.`score`",  # Sorting also unfolds the children from their parent.
-        "orderByAsc": str(not higher_is_better).lower(),
+        "orderByKey": f"metrics.`{keys.RANK}`",  # Sorting also unfolds a parent's children.
+        "orderByAsc": "true",
     }
     return f"{_runs_page(run, site)}?{urlencode(view)}"
 
@@ -162,7 +172,7 @@ def _dataset(table: TrainingTable) -> Dataset:
     schema = json.dumps({"mlflow_colspec": columns})
     source = table.source and without_secrets(table.source)
     return Dataset(
-        name=PurePath(source).name if source else "frame",
+        name=table_name(table),
         digest=table.fingerprint[:32],
         source_type="local" if source else "code",
         source=json.dumps({"uri": source} if source else {"tags": {}}),

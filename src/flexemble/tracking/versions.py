@@ -12,7 +12,7 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from ..errors import UserError
 from .artifacts import explained
 from .disk import writing_to
-from .keys import CHAMPION
+from .keys import CHAMPION, TRAINING_RUN
 from .relocation import find_moves
 from .resolved import ResolvedModel
 from .store import address, connect, sqlite_path, tolerating
@@ -52,6 +52,11 @@ def logged_model_id(version: ModelVersion) -> str | None:
     return version.model_id or (
         source[len("models:/") :] if source.startswith("models:/m-") else None
     )
+
+
+def training_run_id(version: ModelVersion) -> str | None:
+    """The version's own run is that of its candidate, where that was not the winner."""
+    return version.tags.get(TRAINING_RUN) or version.run_id
 
 
 def is_registered(name: str) -> bool:
