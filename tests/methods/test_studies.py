@@ -72,6 +72,15 @@ def test_the_papers_comparison_has_every_column(protocol, monkeypatch):
     assert tables["configurations"].learner.tolist() == learners
 
 
+def test_a_result_is_rounded_and_titled_for_reading(protocol, scripted_losses):
+    result = thesis.rounding(protocol, 8)
+    result.tables["thirds"] = pd.DataFrame({"tree": [1], "kind": ["a"], "score": [1 / 3]})
+    shown = result.for_reading("costs in $_$.csv")
+    assert shown.tables["thirds"].to_numpy().tolist() == [[1, "a", 0.33333]]
+    assert shown.figures["progress"].get_suptitle() == "costs in $_$.csv"
+    shown.figures["progress"].draw_without_rendering()
+
+
 def test_a_study_is_logged_with_its_tables_and_plots(make_frame, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", store := f"sqlite:///{tmp_path}/mlflow.db")
@@ -81,4 +90,5 @@ def test_a_study_is_logged_with_its_tables_and_plots(make_frame, tmp_path, monke
     client = MlflowClient(store)
     (run,) = client.search_runs([found.experiment_id for found in client.search_experiments()])
     assert {a.path for a in client.list_artifacts(run.info.run_id)} == {"rates.json", "rates.png"}
+    assert (run.info.run_name, run.data.params["table"]) == ("schedules on rows.csv", "rows.csv")
     assert main(["study", "9", "rows.csv", "--target", "y"]) == 2

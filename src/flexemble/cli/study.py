@@ -8,7 +8,14 @@ from ..options.study import StudyOptions
 from .flags import add_flags, read_flags
 
 # The thesis's five, in its order, and then the paper's.
-STUDIES = ("flexibility", "approaches", "difficulty", "schedules", "rounding", "ensembles")
+STUDIES = {
+    "flexibility": "Five flexible trees (F5) against five and six traditional ones (T5, T6)",
+    "approaches": "Tuning all trees at once, or one at a time",
+    "difficulty": "The scores of random configurations",
+    "schedules": "Learning rates of the best and worst schedules",
+    "rounding": "Searching with and without rounded learning rates",
+    "ensembles": "Single learners against their ensembles",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..problem.loading import load_for_metric
     from ..search.machine import start_workers
     from ..tracking import log_study
+    from ..tracking.runs import table_name
 
     table = load_for_metric(arguments.data, options, options.metric)
     if name == "ensembles":
@@ -43,8 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
     with closing(start_workers(SearchOptions.parse(jobs=options.jobs))) as workers:
         protocol = Protocol(table, workers, options.metric or metric, options.seed)
         result = study(protocol, options.trials) if options.trials else study(protocol)
+    source = table_name(table)
+    result = result.for_reading(f"{STUDIES[name]}\n{source}, by {protocol.metric.name}")
     for title, frame in result.tables.items():
         print(f"{title} ({protocol.metric.name})\n{frame.to_string(index=False)}\n")
     params = {**options.model_dump(exclude_defaults=True), "data": table.fingerprint}
-    params.update(metric=protocol.metric.name, seed=options.seed)
-    print(log_study(name, params, result.tables, result.figures, options.experiment))
+    params.update(metric=protocol.metric.name, seed=options.seed, table=source)
+    print(log_study(name, params, result.tables, result.figures, options.experiment, table))

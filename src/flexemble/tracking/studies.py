@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from ..tables import TrainingTable
+
 
 @mlflow_defaults()
 def log_study(
@@ -19,11 +21,15 @@ def log_study(
     tables: Mapping[str, "DataFrame"],
     figures: Mapping[str, "Figure"],
     experiment: str | None = None,
+    table: "TrainingTable | None" = None,
 ) -> str:
-    """Log each table as NAME.json and each figure as NAME.png. Returns the link to them."""
+    """Log each table as NAME.json and each figure as NAME.png. Returns the link to them.
+
+    The run is named after the study and the `table` that it was made on.
+    """
     from .artifacts import upload
     from .layout import RunBatch
-    from .runs import artifact_link, closing, log_batch, open_run
+    from .runs import artifact_link, closing, log_batch, log_tables, open_run, table_name
     from .store import connect
 
     batch = RunBatch({key: str(value) for key, value in params.items()})
@@ -34,8 +40,11 @@ def log_study(
         for title, figure in figures.items():
             figure.savefig(Path(folder, f"{title}.png"), bbox_inches="tight")
         with connect(create=True) as client:
-            run = open_run(client, name, "study", experiment, adopt=True)
+            title = f"{name} on {table_name(table)}" if table else name
+            run = open_run(client, name, "study", experiment, adopt=True, title=title)
             with closing(client, run.info.run_id):
                 log_batch(client, run, batch)
+                if table:
+                    log_tables(client, run.info.run_id, training=table)
                 upload(client, run.info.run_id, Path(folder))
     return artifact_link(run)

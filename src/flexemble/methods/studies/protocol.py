@@ -24,6 +24,7 @@ from ..paper_learners import Lasso
 from .learners import ExactSupportVectors, NestedForests
 
 FOLDS = 5  # In both publications, which also hold out one part in five.
+SHOWN_DIGITS = 5
 _HOLD_OUT_SEEDS = 1000  # Keeps the hold-outs' seeds apart from the folds'.
 _FAMILIES = {
     family.name: family for family in (XGBoost(), Lasso(), NestedForests(), ExactSupportVectors())
@@ -34,6 +35,18 @@ _FAMILIES = {
 class StudyResult:
     tables: dict[str, pd.DataFrame]
     figures: dict[str, Any] = field(default_factory=dict)  # Of matplotlib.
+
+    def for_reading(self, title: str) -> "StudyResult":
+        """With rounded tables. Each figure is given the title."""
+        for figure in self.figures.values():
+            # Between dollar signs in a file's name, matplotlib would look for a formula.
+            figure.suptitle(title, parse_math=False)
+        tables = {name: table.map(_rounded) for name, table in self.tables.items()}
+        return StudyResult(tables, self.figures)
+
+
+def _rounded(cell: Any) -> Any:
+    return float(f"{cell:.{SHOWN_DIGITS}g}") if isinstance(cell, float) else cell
 
 
 class Protocol:

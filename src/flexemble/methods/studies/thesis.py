@@ -42,9 +42,8 @@ def flexibility(protocol: Protocol, trials: int = 2000) -> StudyResult:
     }
     figure = Figure((10, 4), layout="constrained")
     for axes, title in zip(figure.subplots(1, 2, sharey=True), tables, strict=True):
-        tables[title].plot.bar(
-            "scenario", ["T5", "T6", "F5"], ax=axes, title=title, ylabel=protocol.metric.name, rot=0
-        )
+        tables[title].plot.bar("scenario", ["T5", "T6", "F5"], ax=axes, rot=0)
+        axes.set(title=title.replace("_", "-"), ylabel=protocol.metric.name)
     return StudyResult(tables, {"scores": figure})
 
 
@@ -76,9 +75,10 @@ def approaches(protocol: Protocol, trials: int = 2000) -> StudyResult:
         rows.append((name, trees, rates[-1], protocol.score(trial.loss)))
     table = pd.DataFrame(rows, columns=["search", "tree", "learning_rate", "score"])
     figure = Figure((10, 4), layout="constrained")
-    for axes, column in zip(figure.subplots(1, 2), ("score", "learning_rate"), strict=True):
+    labels = {"score": protocol.metric.name, "learning_rate": "learning rate"}
+    for axes, (column, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
         lines = table.pivot(index="tree", columns="search", values=column)
-        lines.plot(ax=axes, marker="o", ylabel=column, xticks=lines.index)
+        lines.plot(ax=axes, marker="o", ylabel=label, xticks=lines.index)
     return StudyResult({"by_tree": table}, {"by_tree": figure})
 
 
