@@ -58,7 +58,7 @@ def calibration_chart(model: Model, y: np.ndarray, outputs: np.ndarray) -> Chart
         subject = str(target.classes[target.positive])[:30]
     points = [(promised[rows].mean(), happened[rows].mean()) for rows in _bins(promised)]
     series = [Series("guide", [(0, 0), (1, 1)]), Series("line", points), Series("dots", points)]
-    return Chart("Calibration", f"predicted probability of {subject}", "observed share", series)
+    return Chart("Calibration", f"probability of {subject}", "observed share", series)
 
 
 def decision_charts(candidate: Candidate) -> list[Chart]:

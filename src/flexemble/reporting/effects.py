@@ -53,12 +53,18 @@ class Effect:
             return "both raises and lowers it"
         return "higher values raise it" if rise > fall else "higher values lower it"
 
-    @property
-    def chart(self) -> Chart:
-        points = list(zip(np.array(self.values, float), self.predictions, strict=True))
-        return Chart(
-            self.column, "", self.subject, [Series("line", points), Series("dots", points)]
-        )
+    def chart(self, y_range: tuple[float, float]) -> Chart:
+        values = np.array(self.values, float)
+        points = list(zip(values, self.predictions, strict=True))
+        series = [Series("line", points), Series("dots", points)]
+        is_whole = bool(np.allclose(values, values.round(), rtol=0, atol=1e-4))
+        return Chart(self.column, "", self.subject, series, whole_x=is_whole, y_range=y_range)
+
+
+def common_range(effects: list[Effect]) -> tuple[float, float]:
+    """One scale for all, or a negligible effect would look as large as any."""
+    predictions = [float(value) for effect in effects for value in effect.predictions]
+    return min(predictions, default=0.0), max(predictions, default=1.0)
 
 
 def measure_effects(model: Model, inputs: np.ndarray, columns: Iterable[str]) -> list[Effect]:

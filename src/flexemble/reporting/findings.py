@@ -19,6 +19,7 @@ _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 60, 100, 500
 _EFFECT_ROWS = 100
 _EFFECT_COLUMNS = 6
 _ADDITIVE_COLUMNS = 20  # A linear or spline model is nothing but its effects, so more are shown.
+_NOTABLE_TIMES = 1.05  # The loss on all rows. Less would be shown as 1.0.
 _DRAWN_ROWS = 5000  # That the shuffled cells come from.
 
 
@@ -62,7 +63,7 @@ def _worst_segments(outcome: Outcome, table: TrainingTable, columns: list[str]) 
     segments = {name: labels for name, labels in found.items() if labels is not None}
     metric = metric_of_loss(outcome.metric.training_loss)
     worst = worst_segments(segments, metric, table.y[outcome.scored_rows], outcome.best.held_out)
-    return worst.rename(columns={"score": metric.name})
+    return worst[worst.times >= _NOTABLE_TIMES].rename(columns={"score": metric.name})
 
 
 def measure_importance(

@@ -1,20 +1,22 @@
 """One self-contained HTML page: what was tried, what won, and why."""
 
-import json
 from collections import Counter
 from collections.abc import Callable
 
 import jinja2
 import numpy as np
 
+from ..methods.descriptions import describe_candidate
 from ..selection.records import Candidate, Outcome
 from ..tables import TrainingTable
 from . import charts, diagnostics
 from .charts import Axis, Chart, Series
+from .effects import common_range
 from .findings import Findings
+from .members import family_text, settings_text
 from .result import decision_lines
 from .rules import booster_rules
-from .text import figure, score, size
+from .text import figure, percent, score, size
 
 _MOST_POINTS = 300
 
@@ -27,17 +29,17 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=figure, score=score, size=size, settings=_settings)
+    environment.filters.update(figure=figure, percent=percent, score=score, size=size)
+    environment.filters.update(family=family_text, settings=settings_text)
+    environment.filters.update(description=describe_candidate)
     best, y = outcome.best, table.y[outcome.scored_rows]
     if table.target.classes:
         errors = [diagnostics.calibration_chart(best.model, y, best.held_out)]
         errors += diagnostics.decision_charts(best)
         confusion = diagnostics.confusion(best.model, y, best.held_out)
     else:
-        errors, confusion = (
-            diagnostics.residual_charts(y, best.model.target.central(best.held_out)),
-            None,
-        )
+        errors = diagnostics.residual_charts(y, best.model.target.central(best.held_out))
+        confusion = None
     readable = next((candidate for candidate in outcome.candidates if candidate.trees), None)
     ends = [c.score + side * c.standard_error for c in outcome.candidates for side in (-1, 1)]
     return environment.get_template("report.html").render(
@@ -51,12 +53,13 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
         score_axis=Axis.around([end for end in ends if np.isfinite(end)], False, (0, 100)),
         trade_offs=[
             _trade_off(outcome, "size", lambda c: c.size, size),
-            _trade_off(outcome, "one-row latency", lambda c: c.latency_ms, "{:g} ms".format),
+            _trade_off(outcome, "time for one row", lambda c: c.latency_ms, _milliseconds),
         ],
         progress=_progress(outcome, findings),
         schedules=_schedules(outcome),
         decision=decision_lines(best.model),
         directions={effect.column: effect.direction for effect in findings.effects},
+        effect_range=common_range(findings.effects),
         readable=readable,
         rules=booster_rules(readable.model, readable.trees) if readable else [],
         errors=errors,
@@ -65,14 +68,28 @@ def render_report(name: str, table: TrainingTable, outcome: Outcome, findings: F
 
 
 def _trade_off(
-    outcome: Outcome, cost: str, measure: Callable[[Candidate], float], text: Callable[[float], str]
+    outcome: Outcome,
+    cost: str,
+    measure: Callable[[Candidate], float],
+    text: Callable[[float, int], str],
 ) -> Chart:
     series = [
-        Series("dots", [(measure(candidate), candidate.score)], candidate.name, colour)
-        for colour, candidate in enumerate(outcome.candidates)
+        Series(
+            "marker",
+            [(measure(candidate), candidate.score)],
+            candidate.name,
+            colour=position,
+            label=str(position + 1),
+            is_hollow=not candidate.within_limits,
+        )
+        for position, candidate in enumerate(outcome.candidates)
     ]
     title = f"Score against {cost}"
     return Chart(title, cost, outcome.metric.name, series, log_x=True, x_text=text)
+
+
+def _milliseconds(value: float, digits: int) -> str:
+    return f"{figure(value, digits)} ms"
 
 
 def _progress(outcome: Outcome, findings: Findings) -> Chart:
@@ -82,7 +99,7 @@ def _progress(outcome: Outcome, findings: Findings) -> Chart:
         (at, score) for (when, score), end in zip(records, ends, strict=False) for at in (when, end)
     ]
     series = [Series("line", steps), Series("dots", records)]
-    return Chart("Best trial so far", "seconds", f"{outcome.metric.name} on the folds", series)
+    return Chart("Best trial so far", "seconds", f"{outcome.metric.name} in the search", series)
 
 
 def _schedules(outcome: Outcome) -> list[Chart]:
@@ -101,15 +118,7 @@ def _schedules(outcome: Outcome) -> list[Chart]:
             if values.nunique() > 1:
                 varied.add(parameter)
     shown = [parameter for parameter in lines if parameter in varied] or list(lines)[:2]
-    return [Chart(parameter, "tree", "", lines[parameter], whole_x=True) for parameter in shown]
-
-
-def _settings(params: dict) -> str:
-    def short(value: object) -> str:
-        if isinstance(value, list) and len(value) > 3:
-            return f"[{short(value[0])} … {short(value[-1])}]"
-        if isinstance(value, list):
-            return f"[{', '.join(map(short, value))}]"
-        return figure(value, 3) if isinstance(value, float) else json.dumps(value).strip('"')
-
-    return ", ".join(f"{key}={short(value)}" for key, value in params.items())
+    return [
+        Chart(name, "tree", "", lines[name], whole_x=True, whole_y=name in ("splits", "max_depth"))
+        for name in shown
+    ]

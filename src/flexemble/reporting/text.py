@@ -15,10 +15,15 @@ def score(value: float, digits: int = 5) -> str:
     return figure(value, digits) if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}"
 
 
-def size(count: float) -> str:
+def percent(value: float) -> str:
+    """Signed, and exact enough to tell near ties apart."""
+    return f"{value:+,.0f}%" if abs(value) >= 100 else f"{value:+.2f}%"
+
+
+def size(count: float, digits: int = 3) -> str:
     for unit, factor in (("MB", 1e6), ("kB", 1e3)):
         if count >= factor:
-            return f"{figure(count / factor, 3)} {unit}"
+            return f"{figure(count / factor, digits)} {unit}"
     return f"{count:.0f} B"
 
 
