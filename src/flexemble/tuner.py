@@ -46,7 +46,9 @@ from .search.trial import Trial
 from .selection.decisions import decide, unpredicted_class_notes
 from .selection.leaderboard import Leaderboard
 from .selection.limits import empty_model, member_limit
+from .selection.monitored import with_comparable_record
 from .selection.records import Candidate, Outcome, TrialRecord
+from .selection.thresholds import check_rule
 from .selection.winner import rank
 from .tables import TrainingTable
 from .tables.time_order import with_time
@@ -98,7 +100,7 @@ class Tuner:
         options = self.options
         self._metric = self.metric_for(table)
         self._monotone = constrained_columns(table, options.monotone)
-        _check_decision_rule(options, self._metric)
+        check_rule(options.decision_rule, self._metric)
         self._workers.keep(options.jobs or usable_workers(table.encoded_bytes))
         self._budget = Budget(
             seconds=options.seconds,
@@ -169,7 +171,11 @@ class Tuner:
 
         is_asked_for = candidates[0].name == options.method
         ranking = rank(candidates, problem, limit, is_asked_for)
-        candidates = [decide(each, problem, options.decision_rule) for each in ranking.candidates]
+        candidates = list(ranking.candidates)
+        if table.weights is not None or problem.metric.function:
+            y = table.y[problem.scored_positions]
+            candidates = [with_comparable_record(each, self._metric, y) for each in candidates]
+        candidates = [decide(each, problem, options.decision_rule) for each in candidates]
         guess = best_guess(problem)
         baseline = problem.score(guess.loss)
         trials = sorted(search.history.trials(), key=lambda trial: trial.number)
@@ -237,16 +243,6 @@ def _method(options: SearchOptions, schedule: Params | None, design: Design | No
     if options.method in PAPER_METHODS:
         return paper_method
     return ensemble_only if options.method == "ensemble" else ensemble_and_comparisons
-
-
-def _check_decision_rule(options: SearchOptions, metric: Metric) -> None:
-    for name in options.decision_rule:
-        if metric.classes != 2:
-            raise UserError(f"{name} needs a target of two classes.")
-        if metric.on_labels:
-            raise UserError(
-                f"Both {name} and the metric {metric.name} set the threshold. Give one."
-            )
 
 
 def _check_same_folds(journal: Journal, problem: Problem) -> None:

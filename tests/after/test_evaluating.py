@@ -47,6 +47,25 @@ def test_fresh_rows_seldom_raise_a_flag(regressor, flats):
     assert found[0].scores.empty and "there are no scores" in str(found[0])
 
 
+def test_many_levels_weights_and_undefined_targets_raise_no_flag(fit_table, flats):
+    def table(count, seed):
+        frame, rng = flats(count, seed), np.random.default_rng(seed)
+        is_noisy = rng.random(count) < 0.5
+        y = (frame.y + 2000 + 300 * is_noisy * rng.normal(size=count)).abs()
+        shops = [f"s{number}" for number in rng.integers(800, size=count)]
+        return frame.assign(shop=shops, y=y, share=np.where(is_noisy, 0.01, 1))
+
+    options = {"weight": "share", "metric": "gamma", "trials": 1, "method": "ensemble"}
+    model = fit_table(table(2000, 0), **options).best.model
+    later = table(2000, 1)
+    later.loc[0, "y"] = 0
+    found = flexemble.evaluate(model, later)
+    assert found.drift.description.tolist() == []
+    assert not found.is_worse and found.scored_rows == 1999
+    assert found.scores.score[0] == pytest.approx(found.scores.training_score[0], rel=0.25)
+    assert "1 row(s) are not scored, as gamma" in str(found)
+
+
 @pytest.mark.parametrize("column", BREAKAGES)
 def test_a_broken_column_ranks_before_one_that_the_model_ignores(regressor, flats, column):
     frame = flats(200, seed=1).assign(**{column: BREAKAGES[column]}, noise=5.0)

@@ -52,6 +52,8 @@ def test_one_onnx_file_predicts_from_raw_columns(fit_table, flats, tmp_path, opt
     for frame in (rows, usual):
         predicted = run(tmp_path / "model.onnx", frame)[0]
         np.testing.assert_allclose(predicted, model.predict(frame), atol=1e-5 * rows.y.std())
+    if "exposure" in options:
+        assert np.isnan(run(tmp_path / "model.onnx", usual[:2].assign(area=[np.nan, -1]))[0]).all()
 
 
 def test_a_classifiers_file_gives_its_labels_at_its_threshold(classifier, flats, tmp_path):

@@ -29,7 +29,7 @@ def test_a_newer_format_is_refused(folder):
         Model.load(folder)
 
 
-@pytest.mark.parametrize("pattern", ["*.onnx", "*.ubj"])
+@pytest.mark.parametrize("pattern", ["*.onnx", "*.ubj", "*.profile"])
 def test_a_damaged_member_is_refused(folder, pattern):
     file = next(folder.glob(pattern))
     file.write_bytes(file.read_bytes()[:-9])

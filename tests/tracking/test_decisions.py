@@ -13,6 +13,7 @@ import flexemble
 from flexemble import UserError
 from flexemble.selection.thresholds import ThresholdCurve
 from flexemble.serving.release import Release
+from flexemble.tracking.publishing import register_run
 
 QUICK = {"method": "ensemble", "trials": 2, "jobs": 1}
 
@@ -68,6 +69,30 @@ def test_a_rule_is_shown_changed_without_training_and_kept_by_a_refit(client, cl
     refitted = flexemble.train(loans(4000), refit="loans/2", jobs=1)
     assert refitted.model.decision.rule == {"min_recall": 0.9}
     assert not refitted.promoted and "Its decision rule is" in refitted.reason
+
+
+def test_a_rule_given_later_is_about_the_rarer_class_too(client, cli, tmp_path):
+    options = {"max_splits": 10, "trials": 2, "jobs": 1, "monotone": {"debt": "decreasing"}}
+    plain = flexemble.train(loans(), "y", name="later", **options)
+    assert "It predicts 'bad' from" in cli("register", plain.run_id, "--min-recall", 0.8).out
+    model, unseen = flexemble.load("later/2"), loans(20_000, seed=1)
+    flagged = model.predict(unseen) == "bad"
+    assert flagged[unseen.y == "bad"].mean() == pytest.approx(0.82, abs=0.08)
+    flexemble.export(model, tmp_path / "checked.json", "xgboost")
+    refitted = flexemble.train(loans(4000), refit="later/2", jobs=1).model
+    assert refitted.target.positive == 0 and refitted.monotone == {"debt": "increasing"}
+
+    by_f1 = flexemble.train(loans(), "y", name="f1", metric="f1", **QUICK)
+    with pytest.raises(UserError, match="Both threshold and the metric f1"):
+        register_run(by_f1.run_id, rule={"threshold": 0.2})
+
+
+def test_a_function_that_compares_labels_gets_labels(make_frame):
+    frame = pd.concat([make_frame(2), make_frame(2)[:1]])  # With a copy, which is not a weight.
+    fitted = flexemble.WeightedEnsembleClassifier(
+        metric=lambda y, predicted: (y == predicted).mean(), trials=2, folds=3, n_jobs=1
+    ).fit(frame.drop(columns="y"), frame.y)
+    assert 0.7 < fitted.leaderboard_.score[0] < 1
 
 
 def test_an_unreachable_precision_loses_no_model(client, cli):

@@ -59,8 +59,9 @@ class SelfTuning(BaseEstimator):
         options = self._options()
         positive = getattr(self, "positive", None)
         classes = getattr(self, "classes_", None)
-        # A splitter counts on the rows' own order.
-        table = training_table(frame, y, weights, groups, classes, positive, bool(options.splitter))
+        # A splitter counts on the rows' own order, and a function may not take copies as weights.
+        as_given = bool(options.splitter) or callable(options.metric)
+        table = training_table(frame, y, weights, groups, classes, positive, as_given)
         if (exposure := getattr(self, "exposure", None)) is not None:
             table = exposed(table, exposure)
         if positive is None:

@@ -68,8 +68,8 @@ def _calibrate(document: Document, model: Model, raw: np.ndarray, probes: pd.Dat
 
 
 def _without_exposure(model: Model, probes: pd.DataFrame) -> np.ndarray:
-    if model.target.exposure is not None:
-        probes = probes.assign(**{model.schema.feature_columns[model.target.exposure]: 1.0})
+    if model.exposure:
+        probes = probes.assign(**{model.exposure: 1.0})
     return model.outputs(model.inputs(probes))
 
 
@@ -98,9 +98,10 @@ def _notes(model: Model) -> list[str]:
         )
     if len(target.classes) == 2:
         notes.append(f"It predicts the probability of {target.classes[target.positive]!r}.")
-    if target.exposure is not None:
-        exposure = model.schema.feature_columns[target.exposure]
-        notes.append(f"It predicts rates. Multiply them by {exposure!r}.")
+    if model.blend.threshold is not None:
+        notes.append(f"The model predicts that class from {model.blend.threshold:.6g} up.")
+    if model.exposure:
+        notes.append(f"It predicts rates. Multiply them by {model.exposure!r}.")
     if target.form == "log1p":
         notes.append(f"It predicts log(1 + {target.name}).")
     if target.quantiles:

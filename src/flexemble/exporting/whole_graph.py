@@ -10,10 +10,10 @@ from ..learners.onnx.graph import Graph
 from ..runtime.blend import PROBABILITY_FLOOR
 from ..runtime.encoding.columns import Category, Date, Number
 from ..runtime.encoding.frames import quoted
-from ..runtime.encoding.target import LEAST_POSITIVE
 from ..runtime.member import Member
 from ..runtime.model import Model
 from ..runtime.onnx_runtime import start_session
+from ..runtime.questions import PREDICTION_ONLY
 from ..runtime.reference import STAND_INS, Screen
 from .probes import probe_rows, require_agreement
 from .raw_columns import write_inputs
@@ -28,6 +28,7 @@ def export_onnx(model: Model) -> tuple[bytes, list[str]]:
         outputs = _screened_outputs(graph, model, inputs)
     else:
         outputs = _outputs(graph, model, inputs)
+    outputs = _times_exposure(graph, model, inputs, outputs)
     for name, (value, dtype) in _results(graph, model, outputs).items():
         while name in names:
             name += "_"
@@ -113,15 +114,21 @@ def _outputs(graph: Graph, model: Model, inputs: str) -> str:
     if target.form == "log1p":
         values = graph.op("Sub", graph.op("Exp", values), np.float64(1))
     if target.non_negative:
-        least = LEAST_POSITIVE * target.scale if target.form == "positive" else 0
-        values = graph.op("Max", values, np.float64(least))
-    if target.exposure is not None:
-        column = model.schema.column_of(target.exposure)
-        assert isinstance(column, Number)
-        exposures = graph.cast(graph.columns(inputs, [target.exposure]), np.float64)
-        exposures = graph.op("Mul", exposures, np.float64(column.scale))
-        values = graph.op("Mul", values, graph.op("Add", exposures, np.float64(column.offset)))
+        values = graph.op("Max", values, np.float64(target.floor))
     return values
+
+
+def _times_exposure(graph: Graph, model: Model, inputs: str, rates: str) -> str:
+    """A graph cannot refuse a row, so one with a missing or negative exposure gets NaN."""
+    if (feature := model.target.exposure) is None:
+        return rates
+    column = model.schema.column_of(feature)
+    assert isinstance(column, Number)
+    exposures = graph.cast(graph.columns(inputs, [feature]), np.float64)
+    exposures = graph.op("Mul", exposures, np.float64(column.scale))
+    exposures = graph.op("Add", exposures, np.float64(column.offset))
+    is_negative = graph.op("Less", exposures, np.float64(0))
+    return graph.op("Mul", rates, graph.op("Where", is_negative, np.float64(np.nan), exposures))
 
 
 def _results(graph: Graph, model: Model, outputs: str) -> dict[str, tuple[str, np.dtype]]:
@@ -162,4 +169,8 @@ def _check(model: Model, content: bytes) -> None:
             feeds[column.name] = cells.to_numpy(float)
     results = start_session(content).run(None, feeds)
     ours = model.outputs(model.inputs(probes))
-    require_agreement(model, ours, results[-1].reshape(len(probes), -1))
+    theirs = results[-1].reshape(len(probes), -1)
+    require_agreement(model, ours, theirs)
+    if model.target.classes:
+        labels = model.as_answer(theirs, PREDICTION_ONLY)[0].values
+        require_agreement(model, np.ones(len(labels)), (results[0] == labels).astype(float))

@@ -91,8 +91,10 @@ class DriftCounter:
             if feature in self._profile.clocks or isinstance(schema.column_of(feature), Date):
                 continue
             if schema.feature_levels[feature]:
-                for last in range(len(cuts) + 1):
-                    events.append(_Event(feature, slice(last, last + 1), last == len(cuts)))
+                # Not the bin of the rarer levels, whose share in training is low by their choice.
+                listed = [level for level, cut in enumerate(cuts) if cut == level + 1]
+                events += [_Event(feature, slice(level, level + 1)) for level in listed]
+                events.append(_Event(feature, slice(len(cuts), len(cuts) + 1), is_new=True))
             else:
                 events += [_Event(feature, slice(0, end + 1)) for end in range(len(cuts))]
         return events
@@ -121,12 +123,7 @@ class DriftCounter:
         if isinstance(column, Category):
             if event.is_new:
                 return "has a level that the model does not know"
-            is_pooled = cuts[event.bins.start] > event.bins.stop
-            return (
-                "has one of the rarer levels"
-                if is_pooled
-                else f"is {column.levels[event.bins.start]!r}"
-            )
+            return f"is {column.levels[event.bins.start]!r}"
         cut = cuts[event.bins.stop - 1]
         if isinstance(column, Number):
             return f"is under {figure(cut * column.scale + column.offset)}"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..options.table import ReadOptions
+from ..problem.objective import undefined_for
 from ..runtime.model import Model
 from ..tables.sources import is_path
 from ..tracking import download, resolve
@@ -70,11 +71,17 @@ def evaluate(
 
 def _evaluation(name: str, model: Model, read: Pass, by: str | None) -> Evaluation:
     sample = read.sample
-    is_known = ~np.isnan(sample.y)
+    metric = metrics_for(model)[0].name
+    is_undefined, wanted = undefined_for(metric, sample.y)
+    is_known = ~np.isnan(sample.y) & ~is_undefined
     y = sample.y[is_known].astype(int if model.target.classes else float)
     outputs = sample.outputs[is_known]
     scores = calibration = segments = pd.DataFrame()
     notes = []
+    if is_undefined.any():
+        notes.append(
+            f"{is_undefined.sum():,} row(s) are not scored, as {metric} needs values {wanted}."
+        )
     if len(y):
         scores = score_table(model, y, outputs)
         calibration = calibration_table(model, y, outputs)
@@ -94,7 +101,7 @@ def _evaluation(name: str, model: Model, read: Pass, by: str | None) -> Evaluati
         rows=read.rows,
         scored_rows=len(y),
         scores=scores,
-        is_worse=bool(len(y)) and _is_worse(model, y, scores.iloc[0]),
+        is_worse=bool(len(y)) and _is_worse(model, scores.iloc[0]),
         coverage=read.coverage,
         calibration=calibration,
         segments=segments,
@@ -105,10 +112,10 @@ def _evaluation(name: str, model: Model, read: Pass, by: str | None) -> Evaluati
     )
 
 
-def _is_worse(model: Model, y: np.ndarray, first: pd.Series) -> bool:
+def _is_worse(model: Model, first: pd.Series) -> bool:
     if model.record is None or pd.isna(first.training_score):
         return False
-    metric = metrics_for(model, y)[0]
+    metric = metrics_for(model)[0]
     then, now = metric.as_loss(first.training_score), metric.as_loss(first.score)
     error = np.hypot(first.standard_error, model.record.standard_error)
     return bool(now - then > max(WORSE_SHARE * then, WORSE_ERRORS * error))

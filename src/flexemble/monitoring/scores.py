@@ -3,19 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from ..problem.metrics import Metric, find_metric, metric_named
-from ..problem.objective import undefined_for
+from ..problem.jackknife import score_with_error
+from ..problem.metrics import Metric, find_metric
 from ..reporting.diagnostics import promises
 from ..reporting.effects import number_segments
 from ..runtime.encoding.cells import parse_level
 from ..runtime.model import Model
 
-BLOCKS = 20  # The uncertainty comes from leaving out each in turn.
 CALIBRATION_BINS = 10
 MOST_SEGMENTS = 50  # The largest. The rest are scored together.
 
 
-def metrics_for(model: Model, y: np.ndarray) -> list[Metric]:
+def metrics_for(model: Model) -> list[Metric]:
     """The one that it was trained for, and then the usual ones."""
     target = model.target
     if len(target.classes) == 2:
@@ -24,31 +23,16 @@ def metrics_for(model: Model, y: np.ndarray) -> list[Metric]:
         names = ["logloss", "auc", "accuracy", "balanced_accuracy"]
     else:
         names = ["pinball"] if target.quantiles else ["rmse", "mae", "r2"]
-    own = model.record.metric if model.record else None
-    if own and metric_named(own) and not undefined_for(own, y)[0].any():
-        names.insert(0, own)
+    if model.record:
+        names.insert(0, model.record.metric)
     return [find_metric(name, target) for name in dict.fromkeys(names)]
-
-
-def score_with_error(
-    model: Model, metric: Metric, y: np.ndarray, outputs: np.ndarray
-) -> tuple[float, float]:
-    """By the jackknife. The rows are in random order, so any blocks of them are alike."""
-    count = min(BLOCKS, len(y))
-    blocks = np.arange(len(y)) % count
-    threshold = model.blend.threshold
-    score = metric.score(metric.loss(y, outputs, None, threshold))
-    if count < 2:
-        return score, np.nan
-    losses = [metric.loss(y, outputs, (blocks != block) * 1.0, threshold) for block in range(count)]
-    return score, float(np.sqrt((count - 1) * np.var(losses)))
 
 
 def score_table(model: Model, y: np.ndarray, outputs: np.ndarray) -> pd.DataFrame:
     record = model.record
     rows = []
-    for metric in metrics_for(model, y):
-        score, error = score_with_error(model, metric, y, outputs)
+    for metric in metrics_for(model):
+        score, error = score_with_error(metric, y, outputs, model.blend.threshold)
         training = record.score if record and record.metric == metric.name else np.nan
         rows.append((metric.name, score, error, training))
     return pd.DataFrame(rows, columns=["metric", "score", "standard_error", "training_score"])
@@ -66,9 +50,10 @@ def segment_table(
     else:
         labels = pd.Series(levels.fillna("missing").to_numpy()[codes])
         labels = labels.where(labels.isin(labels.value_counts().index[:MOST_SEGMENTS]), "(others)")
-    metric = metrics_for(model, y)[0]
+    metric = metrics_for(model)[0]
+    threshold = model.blend.threshold
     rows = [
-        (label, len(own), *score_with_error(model, metric, y[own], outputs[own]))
+        (label, len(own), *score_with_error(metric, y[own], outputs[own], threshold))
         for label, own in labels.groupby(labels, observed=True).indices.items()
     ]
     return pd.DataFrame(rows, columns=["segment", "rows", "score", "standard_error"])

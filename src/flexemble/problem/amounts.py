@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .links import Log
-from .losses import AbsoluteError, Loss, SquaredError, weighted_quantiles
+from .losses import AbsoluteError, Loss, SquaredError, step_to_a_third, weighted_quantiles
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ class Deviance(Loss):
         return y, blended**-self.power
 
     def safe_step(self, blended: np.ndarray, change: np.ndarray) -> float:
-        # The weights above hold while no row's mean falls below a third of what it was.
-        return min(1.0, 0.66 / max(-np.min(change / blended), 1e-12))
+        return step_to_a_third(blended, change)
 
     def penalty_scale(
         self, y: np.ndarray, blended: np.ndarray, row_weights: np.ndarray, gram: np.ndarray

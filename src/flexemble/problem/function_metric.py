@@ -77,14 +77,18 @@ def function_metric(
     for takes_labels in (False, True) if target.classes else (False,):
         formula = replace(formula, takes_labels=takes_labels)
         try:
-            best, worse = (
-                formula.value(y, each, equal, target.positive) for each in (perfect, useless)
+            best, good, worse = (
+                formula.value(y, each, equal, target.positive)
+                for each in (perfect, 0.9 * perfect + 0.1 * useless, useless)
             )
         except Exception as error:
             errors.append(f"{type(error).__name__}: {error}")
             continue
         if not np.isfinite([best, worse]).all() or best == worse:
             errors.append(f"it gives {best} for perfect predictions, and {worse} for a constant")
+            continue
+        if target.classes and not takes_labels and (good - worse) * (best - worse) <= 0:
+            errors.append("it compares labels")  # As `y == predicted` does, without an error.
             continue
         formula = replace(formula, best=best, sign=1 if worse > best else -1)
         return replace(

@@ -209,9 +209,7 @@ class LogLoss(Loss):
         return 2 * blended, blended**-2.0
 
     def safe_step(self, blended: np.ndarray, change: np.ndarray) -> float:
-        # The approximation holds while no row's likelihood falls below a third of what it was.
-        steepest_fall = -np.min(change / blended)
-        return min(1.0, 0.66 / max(steepest_fall, 1e-12))
+        return step_to_a_third(blended, change)
 
     def penalty_scale(
         self, y: np.ndarray, blended: np.ndarray, row_weights: np.ndarray, gram: np.ndarray
@@ -252,3 +250,9 @@ def weighted_quantiles(
     values: np.ndarray, weights: np.ndarray, levels: tuple[float, ...]
 ) -> np.ndarray:
     return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+
+
+def step_to_a_third(blended: np.ndarray, change: np.ndarray) -> float:
+    """A logarithm is near its parabola while no value falls below a third of what it was."""
+    steepest_fall = -np.min(change / blended)
+    return min(1.0, 0.66 / max(steepest_fall, 1e-12))

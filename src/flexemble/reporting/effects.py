@@ -96,7 +96,7 @@ def _grid(model: Model, inputs: np.ndarray, feature: int) -> tuple[np.ndarray, l
     column = model.schema.column_of(feature)
     if isinstance(column, Category | Boolean):
         levels = column.levels[:SHOWN_LEVELS] if isinstance(column, Category) else ("false", "true")
-        example = {each.name: each.example for each in model.schema.columns}
+        example = model.schema.example
         encoded = model.inputs([example | {column.name: level} for level in levels])
         return encoded[:, np.array(model.schema.input_columns) == column.name], list(levels)
     known = inputs[~np.isnan(inputs[:, feature]), feature]

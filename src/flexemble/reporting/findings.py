@@ -61,7 +61,9 @@ def _worst_segments(outcome: Outcome, table: TrainingTable, columns: list[str]) 
     features = table.features[outcome.scored_rows]
     found = {name: segments_of(table.schema, features, name) for name in columns}
     segments = {name: labels for name, labels in found.items() if labels is not None}
-    metric = metric_of_loss(outcome.metric.training_loss)
+    metric = outcome.metric
+    if metric.name not in ("rmsle", "mape"):  # These train on a changed target or weights.
+        metric = metric_of_loss(metric.training_loss)
     worst = worst_segments(segments, metric, table.y[outcome.scored_rows], outcome.best.held_out)
     return worst[worst.times >= _NOTABLE_TIMES].rename(columns={"score": metric.name})
 

@@ -17,6 +17,7 @@ from .answers import Answer, Output, as_sentences, reasons
 from .blend import Blend, choose_classes
 from .decision import Decision
 from .encoding import Encoder, Schema, Target
+from .encoding.frames import row_number
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
 from .profile import Profile, Record
@@ -199,7 +200,23 @@ class Model:
 
     def inputs(self, rows: Any) -> np.ndarray:
         """What the members take: the features, and then the terms of any text."""
-        return self.encoder.encode([rows] if isinstance(rows, Mapping) else rows)
+        inputs = self.encoder.encode([rows] if isinstance(rows, Mapping) else rows)
+        if (exposure := self.target.exposure) is not None:
+            is_bad = ~(self.schema.numbers(inputs, exposure) >= 0)
+            if is_bad.any():
+                first = int(is_bad.argmax())
+                row = row_number(rows, first) if hasattr(rows, "iloc") else first
+                raise UserError(
+                    f"Row {row + 1}, column {self.exposure!r}: "
+                    "an exposure must be a number from 0 up."
+                )
+        return inputs
+
+    @property
+    def exposure(self) -> str | None:
+        """The column that predictions are in proportion to, if there is one."""
+        feature = self.target.exposure
+        return None if feature is None else self.schema.feature_columns[feature]
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         """Probabilities, or values or quantiles in the target's units, for rows' `inputs`."""
@@ -253,13 +270,6 @@ class Model:
         return Screen(self.schema, self.reference, self.target.exposure)
 
     def _check(self, features: np.ndarray) -> Screened | None:
-        if (exposure := self.target.exposure) is not None:
-            is_bad = ~(self.schema.numbers(features, exposure) >= 0)
-            if is_bad.any():
-                raise UserError(
-                    f"Row {is_bad.argmax() + 1}, column {self.schema.feature_columns[exposure]!r}: "
-                    "an exposure must be a number from 0 up."
-                )
         return self.screen.check(features) if self.reference else None
 
     def _outputs(self, features: np.ndarray, screened: Screened | None) -> np.ndarray:

@@ -36,10 +36,13 @@ class Profile:
         drawn = np.random.default_rng(0).permutation(len(features))[:count]
         columns = np.sort(features[drawn].T)
         profile = cls(len(drawn), list(clocks), [], [], [])
-        for values, levels in zip(columns, schema.feature_levels, strict=True):
+        for feature, (values, levels) in enumerate(
+            zip(columns, schema.feature_levels, strict=True)
+        ):
             background = _quantiles(values, BACKGROUND_ROWS, 0.5)
             if levels:  # The last bin is for the levels that the model does not know.
                 cuts = sorted({*range(1, min(levels, LISTED_LEVELS + 1)), levels - 1})
+                values = _as_if_new(values, features[:, feature], levels)
             else:
                 known = _quantiles(values[~np.isnan(values)], NUMBER_BINS, 0)[1:]
                 cuts = sorted({cut for cut in known if cut is not None})
@@ -64,6 +67,17 @@ class Record:
 def bin_counts(values: np.ndarray, cuts: list) -> np.ndarray:
     bins = np.searchsorted(np.array(cuts, np.float32), values, "right")
     return np.bincount(np.where(np.isnan(values), len(cuts) + 1, bins), minlength=len(cuts) + 2)
+
+
+def _as_if_new(sample: np.ndarray, codes: np.ndarray, levels: int) -> np.ndarray:
+    """Each row's code had it not been in training, since new rows have more unknown levels.
+
+    A level is known from its first row or, where some stay unknown, from its second.
+    """
+    unknown = levels - 1
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=levels)
+    barely_known = np.flatnonzero(counts <= (2 if counts[unknown] else 1))
+    return np.where(np.isin(sample, barely_known), unknown, sample)
 
 
 def _quantiles(ordered: np.ndarray, count: int, first: float) -> list[float | None]:

@@ -51,7 +51,7 @@ class PredictOptions:
     explain: int | None = _option(
         int,
         "a number of columns, such as 3",
-        "Add the so many columns that moved each prediction most, and by how much.",
+        "Add this many of the columns that moved each prediction most, and by how much.",
     )
 
     @classmethod

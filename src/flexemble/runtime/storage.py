@@ -126,7 +126,10 @@ def _read_member(folder: Path, names: dict[str, str], version: int) -> Member:
 
 
 def _read_profile(folder: Path, name: str) -> Profile:
-    return Profile(**json.loads((folder / Path(name).name).read_bytes()))
+    content = (folder / Path(name).name).read_bytes()
+    if name != checksum(content) + _SUFFIXES["profile"]:
+        raise ValueError(f"{name} does not match its checksum")
+    return Profile(**json.loads(content))
 
 
 def _members_in_use(folder: Path) -> set[Path]:

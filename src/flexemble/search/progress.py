@@ -84,7 +84,8 @@ class Progress:
         return {"text/html": f"{bar} {escape(status)}", "text/plain": status}
 
     def _status(self) -> Text:
-        text = f"{self._doing}: {self._budget.elapsed:.0f} s, {self._count} trials"
+        trials = "1 trial" if self._count == 1 else f"{self._count} trials"
+        text = f"{self._doing}: {self._budget.elapsed:.0f} s, {trials}"
         if self._best_loss < np.inf:
             score = self._problem.score(self._best_loss)
             text += f", best trial's {self._problem.metric.name} {score:.5g}"

@@ -67,5 +67,5 @@ def member_limit(limit: Footprint, empty: Model) -> Footprint:
 
 
 def one_row_ms(model: Model) -> float:
-    record = {column.name: column.example for column in model.schema.columns}
+    record = model.schema.example
     return median_ms(model.answer, [record] * TIMED_ROWS)

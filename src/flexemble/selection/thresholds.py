@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import UserError
+from ..problem.metrics import Metric
 from ..runtime.decision import Decision
 from ..runtime.model import Model
 
@@ -55,6 +56,14 @@ class ThresholdCurve:
     @property
     def recalls(self) -> np.ndarray:
         return np.divide(self.hits, max(self.hits[-1], 1e-300))
+
+    def mirrored(self) -> "ThresholdCurve":
+        """For the other class."""
+        return ThresholdCurve(
+            cuts=[*(1 - cut for cut in self.cuts[-2::-1]), 0.0],
+            hits=[self.alarms[-1] - alarms for alarms in (*self.alarms[-2::-1], 0)],
+            alarms=[self.hits[-1] - hits for hits in (*self.hits[-2::-1], 0)],
+        )
 
     def decide(self, rule: dict[str, Any], usual: float) -> Decision:
         """`usual` is the threshold without a rule. Raises UserError if no cut meets the rule."""
@@ -115,10 +124,18 @@ def _margins(shares: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
     return MARGIN_ERRORS * np.sqrt(shares * (1 - shares).clip(0) / np.maximum(rows, 1))
 
 
+def check_rule(rule: dict[str, Any], metric: Metric) -> None:
+    for name in rule:
+        if metric.classes != 2:
+            raise UserError(f"{name} needs a target of two classes.")
+        if metric.on_labels:
+            raise UserError(
+                f"Both {name} and the metric {metric.name} set the threshold. Give one."
+            )
+
+
 def with_decision(model: Model, curve: ThresholdCurve | None, rule: dict[str, Any]) -> Model:
     """The same members under this rule, or under none with their own threshold described."""
-    if len(model.target.classes) != 2:
-        raise UserError(f"{next(iter(rule))} needs a target of two classes.")
     if curve is not None:
         decision = curve.decide(
             rule, 0.5 if model.blend.threshold is None else model.blend.threshold

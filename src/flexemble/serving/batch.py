@@ -33,7 +33,7 @@ def predict_file(
 
     options = model.in_full(options)
     # A made-up row shows a wrong option before the file is read.
-    example = {column.name: column.example for column in model.schema.columns}
+    example = model.schema.example
     header = model.answer(example, options).as_columns()
     if taken := [name for name in keep if name in header]:
         raise UserError(f"The results have a column {taken[0]!r} already. Rename the one to keep.")

@@ -20,7 +20,7 @@ class Release:
         self.name = name
         self.version = version
         self.columns = [column.name for column in model.schema.columns]
-        self.example = {column.name: column.example for column in model.schema.columns}
+        self.example = model.schema.example
         self.headers = [(b"x-model-version", b"%d" % version)] if version is not None else []
         interval = model.interval
         self.max_coverage = max(interval.coverages, default=None) if interval else None
@@ -61,7 +61,6 @@ class Release:
     def describe(self) -> dict[str, Any]:
         target = self.model.target
         columns = self.model.schema.columns
-        exposure = target.exposure
         return {
             "model": self.name,
             "version": self.version,
@@ -70,7 +69,7 @@ class Release:
             "classes": target.classes,
             "decision": self.model.decision and asdict(self.model.decision),
             "quantiles": target.quantiles,
-            "exposure": None if exposure is None else self.model.schema.feature_columns[exposure],
+            "exposure": self.model.exposure,
             "monotone": self.model.monotone,
             "columns": [{"name": column.name, "kind": column.kind} for column in columns],
             "members": len(self.model.members),

@@ -189,11 +189,10 @@ def _changed_purpose(champion: Champion, challenger: Challenger) -> str | None:
     """Two models that answer different questions cannot be ranked by one score."""
 
     def purpose(model: Model, terms: Terms) -> dict[str, object]:
-        exposure = model.target.exposure
         return {
             "loss": training_loss_name(terms.metric),
             "list of quantiles": list(model.target.quantiles),
-            "exposure": exposure is not None and model.schema.feature_columns[exposure],
+            "exposure": model.exposure or False,
             "set of constraints": dict(model.monotone),
             "decision rule": model.decision and model.decision.rule,
         }

@@ -1,9 +1,9 @@
 """From a work folder to MLflow, and from a logged candidate to the registry."""
 
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import yaml
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
@@ -12,7 +12,6 @@ from ..methods.descriptions import describe_candidate
 from ..options import TrackingOptions
 from ..problem.metrics import metric_named
 from ..runtime.model import Model
-from ..selection.thresholds import ThresholdCurve, with_decision
 from . import artifacts, keys, wording
 from .evidence import rewrite_format_1
 from .labels import load_labels
@@ -20,6 +19,7 @@ from .layout import RunBatch
 from .pairing import Champion
 from .promotion import Verdict
 from .registry import Registration, register
+from .rules import with_rule
 from .runs import artifact_link, closing, comparison_link, find_run, log_batch
 from .store import connect
 from .workfolder import WorkFolder, read_document
@@ -111,15 +111,11 @@ def register_run(
             candidate = child.data.tags[keys.CANDIDATE]
             model = Model.load(saved, f"{candidate}.json")
             if rule:
-                model = with_decision(model, _curve(saved, candidate), rule)
+                options = stored_options(client, parent.info.run_id)
+                model = with_rule(model, saved, candidate, rule, "positive" in options)
             labels = load_labels(saved)
         judge = _without_table if promote else None
         return register(client, name or parent.data.tags[keys.NAME], model, labels, child, judge)
-
-
-def _curve(candidates: Path, name: str) -> ThresholdCurve | None:
-    path = candidates / keys.CURVES
-    return ThresholdCurve(**read_document(path)["curves"][name]) if path.is_file() else None
 
 
 def _without_table(champion: Champion) -> Verdict:
@@ -147,3 +143,11 @@ def candidate_runs(client: MlflowClient, run: Run) -> dict[str, Run]:
 def _children(client: MlflowClient, run: Run) -> list[Run]:
     wanted = f"tags.`{keys.PARENT}` = '{run.info.run_id}' and tags.`{keys.ROLE}` = 'candidate'"
     return client.search_runs([run.info.experiment_id], wanted)
+
+
+def stored_options(client: MlflowClient, run_id: str) -> dict[str, Any]:
+    """Those of a training run that were not the defaults."""
+    with TemporaryDirectory() as folder:
+        return yaml.safe_load(
+            artifacts.download(client, run_id, "options.yaml", folder).read_bytes()
+        )

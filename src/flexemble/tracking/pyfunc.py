@@ -36,7 +36,7 @@ def save_pyfunc(
             code_paths=[str(Path(scratch, runtime))],
             mlflow_model=description,
             signature=_signature(model, labels or {}),
-            input_example=pd.DataFrame([{c.name: c.example for c in model.schema.columns}]),
+            input_example=pd.DataFrame([model.schema.example]),
             pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
             # Otherwise MLflow copies in the pyproject.toml and uv.lock of the caller's folder.
             uv_project_path=scratch,

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import yaml
-
 from ..errors import UserError
 from ..learners.family import Configuration
 from ..options import DecisionOptions, Options, SearchOptions, TrackingOptions
@@ -15,7 +13,7 @@ from ..problem.metrics import training_loss_name
 from ..runtime.blend import Blend
 from ..search.journal import stored_configuration
 from . import artifacts, keys
-from .publishing import candidate_runs
+from .publishing import candidate_runs, stored_options
 from .references import load, resolve
 from .resuming import without_unused
 from .runs import find_run
@@ -73,8 +71,7 @@ def find_origin(reference: str) -> Origin:
             raise UserError(f"The run of {pinned} has been deleted, and with it its members.")
         path = artifacts.download(client, children[candidate].info.run_id, "members.json", folder)
         table = json.loads(path.read_bytes())
-        path = artifacts.download(client, run_id, "options.yaml", folder)
-        stored = without_unused(yaml.safe_load(path.read_bytes()))
+        stored = without_unused(stored_options(client, run_id))
 
     members = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     of_that_run = {*TrackingOptions.model_fields, "register", "jobs", "scheduler", "folds"}
@@ -83,6 +80,8 @@ def find_origin(reference: str) -> Origin:
     # `register` may have given this version another rule than its run had.
     keywords = {key: keywords[key] for key in keywords.keys() - DecisionOptions.model_fields.keys()}
     rule = model.decision.rule if model.decision else {}
+    if rule and model.target.positive == 0:  # It may also have made the rarer class positive.
+        keywords |= {"positive": model.target.classes[0], "monotone": dict(model.monotone)}
     return Origin(
         reference=pinned,
         keywords={**keywords, **rule, "name": resolved.name},

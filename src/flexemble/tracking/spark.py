@@ -43,7 +43,7 @@ def struct_for(uri: str, options: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """
     model = load(uri)
     asked = model.in_full(PredictOptions.parse(options))
-    example = {column.name: column.example for column in model.schema.columns}
+    example = model.schema.example
     columns = model.answer(example, asked).as_columns()
     params = {name: getattr(asked, name) for name in OPTIONS if getattr(asked, name)}
     if len(columns) == 1:

@@ -40,6 +40,11 @@ class Schema:
         slots = (each.column for each in self.vocabularies for _ in range(each.slots))
         return (*self.feature_columns, *slots)
 
+    @property
+    def example(self) -> dict[str, Any]:
+        """A made-up record that the model accepts."""
+        return {column.name: column.example for column in self.columns}
+
     def column_of(self, feature: int) -> Column:
         return self._columns_by_feature[feature]
 

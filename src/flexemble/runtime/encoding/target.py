@@ -32,6 +32,11 @@ class Target:
         """How many outputs a row has."""
         return len(self.classes or self.quantiles) or 1
 
+    @property
+    def floor(self) -> float:
+        """The least prediction, if the target is never negative."""
+        return LEAST_POSITIVE * self.scale if self.form == "positive" else 0
+
     def central(self, outputs: np.ndarray) -> np.ndarray:
         """The outputs, but of quantiles only the one nearest the median: the prediction."""
         if not self.quantiles:
@@ -47,5 +52,4 @@ class Target:
         values = standardised * self.scale + self.offset
         if self.form == "log1p":
             values = np.expm1(np.minimum(values, 700))
-        least = LEAST_POSITIVE * self.scale if self.form == "positive" else 0
-        return np.maximum(values, least) if self.non_negative else values
+        return np.maximum(values, self.floor) if self.non_negative else values
