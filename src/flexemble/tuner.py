@@ -150,7 +150,9 @@ class Tuner:
         unusable = unusable_families(self._workers, offered)
         families = {name: each for name, each in self._families.items() if name not in unusable}
 
-        with Progress(problem, budget, show=not self._standalone) as progress:
+        with Progress(
+            problem, budget, show=not self._standalone, searches=not self._design
+        ) as progress:
 
             def report(trial: Trial) -> None:
                 progress.add(trial)

@@ -33,7 +33,12 @@ def members_of(result):
     table = pd.read_json(
         client.download_artifacts(child.info.run_id, "members.json"), orient="split"
     )
-    return [(m.family, json.loads(m.params), round(m.weight, 9)) for m in table.itertuples()]
+    params = [json.loads(text) for text in table.params]
+    for own in params:
+        own.pop("final_rounds", None)  # How a refit asks for the rounds, which are compared below.
+    return list(
+        zip(table.family, params, table.weight.round(9), table.rounds.fillna(0), strict=True)
+    )
 
 
 def test_a_refit_keeps_the_members_learns_the_new_rows_and_is_promoted(first, panel, cli, tmp_path):

@@ -35,6 +35,7 @@ SHARED_PARAMETERS = {
     "half_life": "after how many horizons a row's weight has halved",
     "trend": "the settings of a trend, of which the member learns what is left",
     "mean_correction": "the factor that undoes a power's bias, as the folds found it",
+    "final_rounds": "for a refit, how many rounds the member had, in place of stopping early",
     "around_mean": "whether quantiles are set around a learnt mean, in place of being learnt",
     "distances": "how far from that mean they lie, as the folds found it",
 }

@@ -82,6 +82,9 @@ class Problem:
         """More rows bear more rounds than the folds found: about the root of their ratio."""
         return round(rounds * self.growth**0.5)
 
+    def fold_rounds(self, final_rounds: int) -> int:
+        return max(1, round(final_rounds / self.growth**0.5))
+
     @property
     def baseline_loss(self) -> float:
         """Of predicting each fold's prior, or the one class that suits the metric best."""

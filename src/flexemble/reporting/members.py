@@ -58,7 +58,7 @@ _CHOICES = {
 }
 # These steer the fitting, and say little about the model. members.json has them.
 _INTERNAL = {"device", "distances", "final_passes", "mean_correction", "passes", "published"}
-_INTERNAL |= {"rows", "shape", "target_units"}
+_INTERNAL |= {"final_rounds", "rows", "shape", "target_units"}
 
 
 def family_text(family: str) -> str:

@@ -20,6 +20,7 @@ from .encoding import Encoder, Schema, Target
 from .encoding.frames import row_number
 from .interval import Interval
 from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
+from .ordering import similar_rows_together
 from .profile import Profile, Record
 from .questions import PREDICTION_ONLY, PredictOptions
 from .reference import STAND_INS, Reference, Screen, Screened
@@ -299,9 +300,15 @@ class Model:
         if len(features) <= CHUNK_ROWS:
             return self._blended_on_one_thread(features)
         cores = available_cores()
-        parts = np.array_split(features, max(cores, len(features) // THREAD_ROWS))
+        order = similar_rows_together(features)
+        outputs = np.empty((len(features), self.target.width))
+
+        def fill(rows: np.ndarray) -> None:
+            outputs[rows] = self._blended_on_one_thread(features.take(rows, axis=0))
+
         with ThreadPoolExecutor(cores) as threads:
-            return np.concatenate(list(threads.map(self._blended_on_one_thread, parts)))
+            list(threads.map(fill, np.array_split(order, max(cores, len(order) // THREAD_ROWS))))
+        return outputs
 
     def _blended_on_one_thread(self, features: np.ndarray) -> np.ndarray:
         outputs = self.blend.apply(predict_each(self.members, features))

@@ -40,6 +40,7 @@ class Final:
     schedule: dict[str, np.ndarray] | None
     trees: list[Tree]  # Of a booster that is small enough to read.
     total_share: float  # Under a deviance, its predictions' total over the training rows' own.
+    rounds: int | None  # For a learner that stops early.
 
 
 def run_trial(
@@ -88,7 +89,12 @@ def fit_finally(
     is_readable = schedule is not None and schedule["splits"].sum() <= MOST_READABLE_SPLITS
     trees = fit.trees() if is_readable else []
     return Final(
-        member, measure(member, problem.rows), schedule, trees, _total_share(member, problem.rows)
+        member=member,
+        footprint=measure(member, problem.rows),
+        schedule=schedule,
+        trees=trees,
+        total_share=_total_share(member, problem.rows),
+        rounds=grown if fit.stops_early else None,
     )
 
 

@@ -22,7 +22,7 @@ REDRAW_CELL_SECONDS = 0.5
 class Progress:
     """A live bar in a terminal or notebook, and a line now and then in a log."""
 
-    def __init__(self, problem: Problem, budget: Budget, show: bool) -> None:
+    def __init__(self, problem: Problem, budget: Budget, show: bool, searches: bool = True) -> None:
         self._problem = problem
         self._budget = budget
         self._console = Console(stderr=True, quiet=not show, soft_wrap=True)
@@ -33,7 +33,7 @@ class Progress:
         self._next_line = Deadline(0)
         self._count = 0
         self._best_loss = np.inf
-        self._doing = "Searching"
+        self._doing = "Searching" if searches else "Scoring the members"
 
     def __enter__(self) -> Self:
         if self._in_terminal:

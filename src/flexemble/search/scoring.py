@@ -39,7 +39,10 @@ def cross_validate(
     fits = [family.start(params, train, resources) for train, _ in problem.splits]
     power = family.power(params)
     if fits[0].stops_early:
-        scores = _grow_in_step(problem, fits, grant, deadline, admit)
+        checkpoints = fits[0].checkpoints
+        if "final_rounds" in params:
+            checkpoints = [problem.fold_rounds(params["final_rounds"])]
+        scores = _grow_in_step(problem, fits, checkpoints, grant, deadline, admit)
     else:
         scores = _grow_in_turn(problem, fits, grant, deadline, rival, admit)
     if scores.outputs is None:
@@ -140,6 +143,7 @@ class _EarlyStopping:
 def _grow_in_step(
     problem: Problem,
     fits: list[Fit],
+    checkpoints: Sequence[int],
     grant: Grant,
     deadline: Deadline,
     admit: Callable[[Fit], bool],
@@ -148,7 +152,7 @@ def _grow_in_step(
     stopping = _EarlyStopping(problem, first)
     ran_out_of_time = False
     least = first.sound_rounds if grant.must_finish else 0
-    for rounds in deadline.affordable_rounds(first.checkpoints, least):
+    for rounds in deadline.affordable_rounds(checkpoints, least):
         for fit in fits:
             fit.grow(rounds)
         if not admit(first) and stopping.grown_rounds:
@@ -158,7 +162,7 @@ def _grow_in_step(
         if stopping.has_stopped:
             break
     else:
-        ran_out_of_time = stopping.grown_rounds < first.checkpoints[-1]
+        ran_out_of_time = stopping.grown_rounds < checkpoints[-1]
     return Scores(
         outputs=stopping.outputs,
         rounds=stopping.best_rounds,

@@ -164,7 +164,7 @@ class Leaderboard:
             standard_error=standard_error,
             cv_score=problem.score(problem.loss(outputs, blend.threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, blend.threshold))),
-            members=tuple(map(self._member_record, choice.trials, choice.weights)),
+            members=tuple(map(self._member_record, choice.trials, choice.weights, finals)),
             schedule=_schedule(finals[0]) if len(finals) == 1 else None,
             trees=finals[0].trees if len(finals) == 1 else [],
             size=int(footprint.size),
@@ -173,9 +173,9 @@ class Leaderboard:
             held_out=held_out,
         )
 
-    def _member_record(self, trial: Trial, weight: float) -> MemberRecord:
+    def _member_record(self, trial: Trial, weight: float, final: Final) -> MemberRecord:
         score = self._problem.score(trial.loss)
-        return MemberRecord(trial.number, trial.family, weight, score, trial.params)
+        return MemberRecord(trial.number, trial.family, weight, score, trial.params, final.rounds)
 
     def _footprint(self, model: Model, finals: list[Final]) -> Footprint:
         is_savable = all(isinstance(member, Member) for member in model.members)

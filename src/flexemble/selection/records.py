@@ -50,6 +50,7 @@ class MemberRecord:
     weight: float
     score: float  # Its own cross-validated score.
     params: dict[str, Any]
+    rounds: int | None = None  # Of its final fit, if the folds chose their number.
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,6 +86,14 @@ def find_origin(reference: str) -> Origin:
         reference=pinned,
         keywords={**keywords, **rule, "name": resolved.name},
         candidate=candidate,
-        members=tuple(stored_configuration(m["family"], json.loads(m["params"])) for m in members),
+        members=tuple(map(_configuration, members)),
         blend=model.blend,
     )
+
+
+def _configuration(member: dict[str, Any]) -> Configuration:
+    """With the rounds that the search found, which a refit's few folds would only guess again."""
+    params = json.loads(member["params"])
+    if rounds := member.get("rounds"):  # Format 1 did not record them.
+        params.setdefault("final_rounds", int(rounds))
+    return stored_configuration(member["family"], params)
