@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -81,3 +82,18 @@ def test_the_best_of_many_random_guesses_is_not_credited_with_skill(make_problem
         corrected.append(estimate(pool, rule).loss / truth)
     assert np.mean(seen) < 0.94
     assert np.mean(corrected) == pytest.approx(1, abs=0.04)
+
+
+class SlowFit(CountingFit):
+    def grow(self, rounds):
+        time.sleep(0.2)
+        super().grow(rounds)
+
+
+class Slow(Family):
+    new_fit = SlowFit
+
+
+def test_a_trial_that_would_be_killed_gives_up_first(make_problem):
+    scores = cross_validate(make_problem(), Slow(), {}, Grant(seconds=0, timeout=0.5))
+    assert scores.outputs is None

@@ -14,6 +14,7 @@ from flexemble.options import TableOptions
 from flexemble.problem.loading import load_for_metric
 from flexemble.problem.metrics import find_metric
 from flexemble.problem.validation import FoldCounts, validate
+from flexemble.runtime.member import CHUNK_ROWS
 
 CUT = "2020-07-01"
 
@@ -140,3 +141,22 @@ def test_a_date_that_may_only_describe_rows_does_not_cost_the_past(fit_table):
         assert not {"half_life", "trend", "clocks"} & trial.params.keys()
     others = staff(500, 1)
     assert (outcome.best.model.predict(others) - others.y).std() < 0.15 * others.y.std()
+
+
+@pytest.mark.parametrize("family", ["linear", "spline"])
+def test_columns_that_were_nearly_copies_may_part_later(panel, family):
+    noise = np.random.default_rng(0).normal(size=len(panel))
+    gap = np.where(panel.date < panel.date.max(), 1e-4, 0.05)
+    frame = panel.assign(y=panel.y + 50 * noise, advertised=panel.discount + gap * noise)
+    train, later = last_split(frame)
+    [params] = built_in_families()[family].first_configurations(Workload(train)).values()
+    assert rmse(fitted(family, params, train).predict(later)[:, 0] - later.y) < later.y.std()
+
+
+def test_a_large_batch_keeps_its_order(panel, outcome):
+    model = outcome.best.model
+    rows = panel.sample(3 * CHUNK_ROWS, replace=True, random_state=0)
+    expected = pd.concat(
+        [pd.Series(model.predict(part), part.index) for _, part in panel.groupby("shop")]
+    )
+    np.testing.assert_allclose(model.predict(rows), expected[rows.index], rtol=1e-5)

@@ -70,8 +70,10 @@ class ProcessWorkers(Workers):
             self._changed.wait_for(lambda: not self._busy.issuperset(suitable))
             if self._is_closed:
                 raise JobError("the run has ended")
-            process = next(each for each in reversed(suitable) if each not in self._busy)
-            process.restart_if_dead()
+            idle = [each for each in reversed(suitable) if each not in self._busy]
+            for each in idle:
+                each.restart_if_dead()
+            process = max(idle, key=lambda each: each.has_started)  # A new one is still importing.
             self._busy.add(process)
         try:
             return process.run(self._problem_path, request, timeout)
@@ -98,19 +100,19 @@ class _Process:
 
     def __init__(self, command: list[str]) -> None:
         self._command = command
-        self._has_started = False
+        self.has_started = False
         self._start()
 
     def restart_if_dead(self) -> None:
         if self._process.poll() is not None:
             self.close()
-            self._has_started = False
+            self.has_started = False
             self._start()
 
     def run(self, problem_path: str, job: bytes, timeout: float) -> Any:
-        if not self._has_started:  # Importing is no part of a job's time.
+        if not self.has_started:  # Importing is no part of a job's time.
             self._exchange(problem_path, pickle.dumps(bool), STARTING_TIMEOUT)
-            self._has_started = True
+            self.has_started = True
         return self._exchange(problem_path, job, timeout)
 
     def kill(self) -> None:

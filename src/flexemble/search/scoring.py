@@ -35,6 +35,7 @@ def cross_validate(
     `admit` is shown the first fold's model as it grows, and stops the growth by refusing it.
     """
     deadline = Deadline(grant.seconds)
+    timeout = Deadline(grant.timeout)
     resources = Resources(problem.seed, grant.threads)
     fits = [family.start(params, train, resources) for train, _ in problem.splits]
     power = family.power(params)
@@ -42,7 +43,7 @@ def cross_validate(
         checkpoints = fits[0].checkpoints
         if "final_rounds" in params:
             checkpoints = [problem.fold_rounds(params["final_rounds"])]
-        scores = _grow_in_step(problem, fits, checkpoints, grant, deadline, admit)
+        scores = _grow_in_step(problem, fits, checkpoints, grant, deadline, timeout, admit)
     else:
         scores = _grow_in_turn(problem, fits, grant, deadline, rival, admit)
     if scores.outputs is None:
@@ -146,6 +147,7 @@ def _grow_in_step(
     checkpoints: Sequence[int],
     grant: Grant,
     deadline: Deadline,
+    timeout: Deadline,
     admit: Callable[[Fit], bool],
 ) -> Scores:
     first = fits[0]
@@ -153,8 +155,12 @@ def _grow_in_step(
     ran_out_of_time = False
     least = first.sound_rounds if grant.must_finish else 0
     for rounds in deadline.affordable_rounds(checkpoints, least):
-        for fit in fits:
+        step_timeout = Deadline(timeout.seconds_left)
+        for done, fit in enumerate(fits, 1):
             fit.grow(rounds)
+            # Better to give up than be killed, after which a worker takes seconds to start again.
+            if not stopping.grown_rounds and step_timeout.will_be_missed(done / len(fits)):
+                return Scores()
         if not admit(first) and stopping.grown_rounds:
             break
         parts = [fit.predict(valid) for fit, (_, valid) in zip(fits, problem.splits, strict=True)]
