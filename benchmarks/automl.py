@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from contenders import CONTENDERS, recipe_contender
-from datasets import TUNING, UNSEEN, load
+from datasets import TUNING, UNSEEN, load, many_rows
 from harness import Results, geometric_mean, markdown, parser_for, scratch_store, timed
 
 # Each has the tables on which flexemble's defaults were chosen, and then the others.
@@ -53,7 +53,7 @@ def measure(fit, table, budget, seed):
     row = {"loss": table.loss(test, predict(features), classes), "seconds": seconds}
     if table.name in BULK_TABLES:
         getattr(predict, "faster", lambda: None)()
-        bulk = features.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
+        bulk = many_rows(features, BULK_ROWS)
         row["rows_per_second"] = BULK_ROWS / timed(predict, bulk)[1]
     row["one_row_ms"] = one_row_ms(predict, features)
     if len(long_texts := with_long_text(features)) >= TIMED_ROWS // 2:

@@ -50,3 +50,13 @@ def load(folders, name):
                     name, frame.drop(columns=entry["drop"]), entry["target"], entry["task"]
                 )
     raise SystemExit(f"No data folder lists {name}.")
+
+
+def many_rows(frame, count):
+    """Each column is drawn by itself, since copies of a row would flatter a processor's guesses."""
+    rng = np.random.default_rng(0)
+    drawn = {
+        name: column.sample(count, replace=True, random_state=rng, ignore_index=True)
+        for name, column in frame.items()
+    }
+    return pd.DataFrame(drawn)

@@ -25,7 +25,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import xgboost
-from datasets import load
+from datasets import load, many_rows
 from harness import Results, parser_for, scratch_store
 from serving_load import serving
 
@@ -147,7 +147,7 @@ def rows(frame, y, records, folder, arguments) -> dict:
     def xgboost_row(record):
         return serial.inplace_predict(np.array([[record[name] for name in names]], np.float32))
 
-    bulk = frame.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
+    bulk = many_rows(frame, BULK_ROWS)
     agree(model.predict(records[0]), xgboost_row(records[0]))
     agree(model.predict(bulk), booster.inplace_predict(bulk))
     return {
@@ -166,7 +166,7 @@ def csv(frame, y, records, folder, arguments) -> dict:
         "flexemble train houses.csv --target y --method traditional --max-trees 100 --trials 1"
     )
     subprocess.run([sys.executable, "-m", *command.split()], env=os.environ | baseline, check=True)
-    text = frame.sample(BULK_ROWS, replace=True, random_state=0).to_csv(index=False).encode()
+    text = many_rows(frame, BULK_ROWS).to_csv(index=False).encode()
     with (
         serving("flexemble", "serve", "houses", folder=folder) as ours,
         serving("flexemble", "serve", "houses", folder=folder, **baseline) as theirs,

@@ -13,8 +13,8 @@ from ..generalised_linear import GeneralisedLinearFit
 from ..space import Choice, Range, Space
 
 PENALTIES = np.logspace(-5, 5, 21)
-# Features of one date are nearly copies of each other. Leaving one row out does not show that large,
-# cancelling coefficients on them fall apart on later dates.
+# Features of one date are nearly copies of each other. Leaving one row out does not show that
+# large, cancelling coefficients on them fall apart on later dates.
 LEAST_PENALTY_IN_TIME = 1.0
 
 
@@ -33,8 +33,8 @@ class Linear(Family):
         if rows.classes:
             logistic = LogisticRegression(C=params["C"], max_iter=150)
             return EstimatorFit(params, rows, resources, logistic)
-        penalties = PENALTIES[PENALTIES >= LEAST_PENALTY_IN_TIME] if rows.timeline else PENALTIES
-        return RidgeFit(params, rows, resources, RidgeCV(alphas=penalties))
+        least = 0 if rows.times is None else LEAST_PENALTY_IN_TIME
+        return RidgeFit(params, rows, resources, RidgeCV(alphas=PENALTIES[least <= PENALTIES]))
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         return {20: {**_usual(workload, logistic_c=1.0), "view": "linear"}}
