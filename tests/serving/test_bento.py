@@ -125,7 +125,7 @@ def test_the_page_runs_its_example_and_calls_no_other_host(server):
         page.on("request", lambda request: requested.append(request.url))
         page.on("dialog", lambda dialog: dialog.accept("s3cret"))
         page.goto(str(server.base_url))
-        page.get_by_text("Predict records").click()
+        page.get_by_text("for each record").click()
         with page.expect_response("**/predict") as response:
             page.get_by_role("button", name="Execute").click()
         assert len(response.value.json()["predictions"]) == 1
