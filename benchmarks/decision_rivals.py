@@ -6,7 +6,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import TweedieRegressor
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, KFold, TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
@@ -98,7 +98,8 @@ def lightgbm_with_tuned_threshold(table, train, options):
         return np.mean(costs["fn"] * (y > flagged) + costs["fp"] * (y < flagged))
 
     scoring = make_scorer(cost, greater_is_better=False)
-    model = TunedThresholdClassifierCV(LGBMClassifier(verbose=-1), scoring=scoring)
+    folds = StratifiedKFold(shuffle=True, random_state=0)  # Some tables are sorted.
+    model = TunedThresholdClassifierCV(LGBMClassifier(verbose=-1), scoring=scoring, cv=folds)
     model.fit(features(train), pd.Series(labels == names[1], dtype=int))
     return lambda rows: names[model.predict(features(rows))]
 

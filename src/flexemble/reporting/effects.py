@@ -104,9 +104,13 @@ def _grid(model: Model, inputs: np.ndarray, feature: int) -> tuple[np.ndarray, l
         return np.empty(0), []
     # Rounded, so that the report shows no row's value.
     quantiles = np.quantile(known, np.linspace(0.05, 0.95, GRID_POINTS), method="nearest")
-    spread = np.ptp(quantiles) or 1
-    grid = np.unique(quantiles.astype(float).round(2 - int(np.floor(np.log10(spread)))))
+    grid = _rounded(quantiles, spread=np.ptp(quantiles) or 1, digits=3)
     return grid[:, None], (grid * column.scale + column.offset).tolist()
+
+
+def _rounded(values: np.ndarray, spread: float, digits: int) -> np.ndarray:
+    """The distinct values, to the place at which `spread` has so many digits."""
+    return np.unique(values.astype(float).round(digits - 1 - int(np.floor(np.log10(spread)))))
 
 
 def segments_of(schema: Schema, features: np.ndarray, name: str) -> pd.Series | None:
@@ -130,8 +134,7 @@ def number_segments(values: np.ndarray) -> pd.Series:
         cuts, names = distinct[1:], [figure(value, 7) for value in distinct]
     else:
         quantiles = np.quantile(known, np.linspace(0, 1, SEGMENT_BINS + 1)[1:-1])
-        spread = np.ptp(quantiles) or np.ptp(known)
-        cuts = np.unique(quantiles.round(1 - int(np.floor(np.log10(spread)))))
+        cuts = _rounded(quantiles, spread=np.ptp(quantiles) or np.ptp(known), digits=2)
         written = [figure(cut, 12) for cut in cuts]
         names = [f"{low} to under {high}" for low, high in pairwise(written)]
         names = [f"under {written[0]}", *names, f"at least {written[-1]}"]
