@@ -1,7 +1,7 @@
 """Models in time: a retraining schedule is replayed, and each version judged on the next period.
 
     python benchmarks/future.py DATA --run replay --recipe PRACTITIONER.py
-    python benchmarks/future.py DATA --run refit
+    python benchmarks/future.py DATA --run ruin refit
     python benchmarks/future.py DATA                       # the report
 
 Each table's entry in DATA/datasets.json also has `time`, `horizon_days`, the `entity` columns and
@@ -21,7 +21,6 @@ import pandas as pd
 from harness import Results, geometric_mean, markdown, parser_for, scratch_store
 
 import flexemble
-from flexemble.tracking.references import resolve
 from flexemble.tracking.registry import promote
 
 # flexemble's defaults were chosen on the first list, and never on the second.
@@ -107,21 +106,27 @@ def version(table, number, recipe):
     }
 
 
-def ruined(table, kind):
-    """One more retraining, on all rows, that has gone wrong. The champion is put back after it."""
-    frame = table.frame.copy()
-    is_new = table.times > table.cut_off(CUT_OFFS - 1)
-    options = {"refit": table.name}
-    if kind == "starved search":
-        options = {"time_budget": 1}
-    else:
-        rows = is_new if kind == "new labels shuffled" else slice(None)
-        column = table.target if kind == "new labels shuffled" else broken_column(table)
+def ruined(table):
+    """A champion, and then three retrainings a period later, each of which has gone wrong."""
+    table.train(table.past(CUT_OFFS - 1), time_budget=BUDGET)
+
+    def shuffled(column, rows):
+        frame = table.frame.copy()
         frame.loc[rows, column] = np.random.default_rng(0).permutation(frame.loc[rows, column])
-    champion = resolve(table.name).version
-    result = table.train(frame, **options)
-    promote(table.name, str(champion), release=True)
-    return {"promoted": result.promoted, "reason": result.reason}
+        return frame
+
+    def verdict(frame, **options):
+        result = table.train(frame, **options)
+        promote(table.name, "1", release=True)
+        return {"promoted": result.promoted, "reason": result.reason}
+
+    is_new = table.times > table.cut_off(CUT_OFFS - 1)
+    verdicts = {
+        "new labels shuffled": verdict(shuffled(table.target, is_new), refit=table.name),
+        "a column shuffled": verdict(shuffled(broken_column(table), slice(None)), refit=table.name),
+        "starved search": verdict(table.frame, time_budget=1),
+    }
+    return {"verdicts": verdicts}
 
 
 def broken_column(table):
@@ -147,6 +152,9 @@ def refit(table):
         row[f"{name}_seconds"] = perf_counter() - started
         row[f"{name}_loss"] = table.loss(last, result.model.predict)
     return row
+
+
+ONCE_A_TABLE = {"ruin": ruined, "refit": refit}
 
 
 def report(results):
@@ -175,8 +183,9 @@ def report(results):
     print(markdown(by_table))
     later = replay[replay.cut_off > 0]
     print(f"Promoted {int(later.promoted.sum())} of {len(later)} sound retrainings.")
-    for kind, runs in results[results.part == "ruin"].groupby("kind"):
-        print(f"{kind}: refused {len(runs) - int(runs.promoted.sum())} of {len(runs)}")
+    verdicts = pd.DataFrame(list(results[results.part == "ruin"].verdicts))
+    for kind, runs in verdicts.items():
+        print(f"{kind}: refused {sum(not run['promoted'] for run in runs)} of {len(runs)}")
     if len(refits := results[results.part == "refit"].set_index("table")):
         shares = {
             name: refits[f"refit_{name}"] / refits[f"search_{name}"] for name in ("seconds", "loss")
@@ -187,7 +196,7 @@ def report(results):
 
 def main():
     parser = parser_for(__file__, __doc__)
-    parser.add_argument("--run", nargs="*", choices=["replay", "refit"], default=[])
+    parser.add_argument("--run", nargs="*", choices=["replay", *ONCE_A_TABLE], default=[])
     parser.add_argument("--recipe", help="A file with a function `practitioner`, the peer.")
     parser.add_argument("--tables", nargs="+", default=TUNING + UNSEEN)
     arguments = parser.parse_args()
@@ -199,13 +208,11 @@ def main():
         for part in arguments.run:
             with scratch_store():
                 measure = partial(results.measure, table=table.name)
-                if part == "refit":
-                    measure(partial(refit, table), part=part)
+                if part in ONCE_A_TABLE:
+                    measure(partial(ONCE_A_TABLE[part], table), part=part)
                     continue
                 for number in range(CUT_OFFS):
                     measure(partial(version, table, number, recipe), part=part, cut_off=number)
-                for kind in ("new labels shuffled", "a column shuffled", "starved search"):
-                    measure(partial(ruined, table, kind), part="ruin", kind=kind)
     return None
 
 

@@ -74,6 +74,21 @@ def test_ruined_retrainings_are_refused_and_real_drift_is_not(first, panel):
     assert retrained(panel.assign(y=panel.y.mask(is_new, 3 * panel.y))).promoted
 
 
+def test_a_column_that_came_loose_is_named_and_one_in_another_unit_passes(client):
+    rng = np.random.default_rng(0)
+
+    def retrained(count, change=lambda area: area):
+        frame = pd.DataFrame({"rooms": rng.normal(size=count), "area": rng.normal(size=count)})
+        frame["y"] = frame.rooms + 0.4 * frame.area + rng.normal(0, 0.8, count)
+        frame["area"] = change(frame.area.to_numpy())
+        return flexemble.train(frame, "y", name="loose", families=["linear"], trials=2, jobs=1)
+
+    retrained(600)
+    loose = retrained(900, rng.permutation)
+    assert not loose.promoted and "relies on 'area'" in loose.reason
+    assert retrained(900, lambda area: 10.76 * area).promoted
+
+
 def test_one_more_month_is_enough_unless_the_search_was_starved(first, panel):
     longer = panel[panel.date <= CUT]
     assert not flexemble.train(longer, "y", name=first.name, trials=1, jobs=1).promoted

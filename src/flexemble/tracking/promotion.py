@@ -11,6 +11,7 @@ from ..runtime.model import Model
 from ..search.budget import FEWEST_SOUND_TRIALS
 from ..tables import TrainingTable
 from .evidence import LIMITS, Terms
+from .lost_columns import lost_column
 from .pairing import Challenger, Champion, PairedPredictions, pair_on_table, pair_on_test
 from .soundness import blank_column, broken_new_rows, broken_old_rows
 
@@ -64,8 +65,9 @@ def _by_evidence(champion: Champion, challenger: Challenger, test: TrainingTable
     blank = blank_column(challenger, on_table)
     fresh = None if blank else _fresh_data(champion, challenger, on_table)
     verdict = _by_scores(champion, challenger, on_table, on_test, fresh)
-    if verdict.promoted and (breakage := broken_old_rows(champion, challenger, on_table)):
-        return Verdict(False, breakage)
+    for check in (broken_old_rows, lost_column):
+        if verdict.promoted and (breakage := check(champion, challenger, on_table)):
+            return Verdict(False, breakage)
     if blank and not verdict.promoted:
         return Verdict(False, f"Its new rows lack {blank!r}, and it is not shown to be better.")
     return verdict
