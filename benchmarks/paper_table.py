@@ -98,15 +98,12 @@ def report(results):
     for sampler, part in [*by_sampler.groupby("sampler"), ("all three", by_sampler)]:
         part = part.groupby("table").mean()
         best, beaten = (part.idxmin(axis=1) == "cowe-ith").sum(), (default < part["cowe-ith"]).sum()
-        print(
-            f"{sampler}: COWE-ITH is best on {best} (published: 9 of 10), and the default", end=""
-        )
-        print(f" beats it on {beaten} (target 9).")
+        print(f"{sampler}: COWE-ITH is best on {best}, and the default beats it on {beaten}.")
     for name in ("cowe", "stacked", "average"):
         print(f"COWE-ITH over {name}: {with_interval(means['cowe-ith'] / means[name])}")
     print(f"The default over COWE-ITH: {with_interval(default / means['cowe-ith'])}")
     faster = geometric_mean(paper.times_faster.dropna())
-    print(f"Times faster than refitting: {faster:.0f} (target 10).")
+    print(f"Times faster than refitting: {faster:.0f}.")
 
 
 def main():
