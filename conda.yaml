@@ -4,7 +4,7 @@ name: flexemble-0.2.0
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - -e .

@@ -48,6 +48,13 @@ def test_a_notebook_completes_options_and_shows_progress_and_the_result(
         assert any(expected in match for match in matches)
 
 
+def test_the_models_methods_have_signatures_that_tools_can_read():
+    assert list(inspect.signature(flexemble.Model.explain).parameters) == ["self", "rows"]
+    for name, method in inspect.getmembers(flexemble.Model, inspect.isfunction):
+        if not name.startswith("_"):
+            assert "self" in inspect.signature(method).parameters
+
+
 def test_help_lists_every_option_once_under_a_heading(capsys):
     listed = [name for names in SECTIONS.values() for name in names]
     assert sorted(listed) == sorted(flexemble.Options.model_fields)

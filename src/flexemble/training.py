@@ -195,7 +195,7 @@ class _Training:
             notes=tuple(self.notes),
         )
 
-    def _open(self, client: "MlflowClient", adopt: bool) -> "Run":
+    def _open(self, client: MlflowClient, adopt: bool) -> Run:
         from .tracking import readiness, runs
 
         if self.options.registers:
@@ -207,7 +207,7 @@ class _Training:
             return runs.find_run(client, self.options.resume)
         return runs.open_run(client, self.name, "training", self.options.experiment, adopt)
 
-    def _begin(self, client: "MlflowClient", run: "Run", work: WorkFolder) -> float:
+    def _begin(self, client: MlflowClient, run: Run, work: WorkFolder) -> float:
         """Log and say what is about to be done. Returns the seconds to keep for afterwards."""
         from .tracking import readiness, runs
 
@@ -228,9 +228,7 @@ class _Training:
             self._note(*(f"Test table: {note}" for note in self.test.notes))
         return reserve
 
-    def _search(
-        self, client: "MlflowClient", run: "Run", work: WorkFolder, reserve: float
-    ) -> Outcome:
+    def _search(self, client: MlflowClient, run: Run, work: WorkFolder, reserve: float) -> Outcome:
         from .tracking.trial_log import live_trial_log
 
         # The search writes its journal, and in the temporary folder the rows for its workers.
@@ -239,7 +237,7 @@ class _Training:
                 self.table, journal=work.journal, on_trial=log_trial, reserve=reserve
             )
 
-    def _reserve(self, client: "MlflowClient") -> float:
+    def _reserve(self, client: MlflowClient) -> float:
         from .tracking.store import server_address
         from .tracking.versions import champion_tags
 
@@ -289,8 +287,8 @@ class _Training:
         )
 
     def _register(
-        self, client: "MlflowClient", winner: "Run", challenger: Challenger
-    ) -> "Registration | None":
+        self, client: MlflowClient, winner: Run, challenger: Challenger
+    ) -> Registration | None:
         from .tracking.registry import register
 
         if not self.options.registers:

@@ -97,12 +97,12 @@ def test_stock_xgboost_reads_a_frame_of_categories_by_their_names(
     np.testing.assert_allclose(theirs, model.outputs(model.inputs(rows)), rtol=1e-4)
     margins = stock.predict(matrix, output_margin=True)
     np.testing.assert_allclose(stock.predict(matrix, pred_contribs=True).sum(-1), margins, 1e-4)
-    # XGBoost by itself would take each of these for the next known level in order.
     codes = model.encode(rows.assign(city="Pune"))
     as_rare = xgboost.Booster(model_file=bytearray(model.booster)).inplace_predict(codes)
-    answers = []
     for level in ("Aarhus", "Osl", "Pune", "zürich"):
         unseen = rows.assign(city=pd.Categorical([level] * len(rows)))
-        answers.append(stock.predict(xgboost.DMatrix(unseen, enable_categorical=True)))
-        np.testing.assert_array_equal(answers[-1], answers[0])
-    np.testing.assert_allclose(answers[0], as_rare, rtol=0.03, atol=0.1 * frame.y.std())
+        with pytest.raises(xgboost.core.XGBoostError, match="not in the training set"):
+            stock.predict(xgboost.DMatrix(unseen, enable_categorical=True))
+    other = rows.assign(city=pd.Categorical(["(other)"] * len(rows)))
+    as_other = stock.predict(xgboost.DMatrix(other, enable_categorical=True))
+    np.testing.assert_allclose(as_other, as_rare, rtol=0.03, atol=0.1 * frame.y.std())

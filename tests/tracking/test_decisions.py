@@ -95,6 +95,15 @@ def test_a_function_that_compares_labels_gets_labels(make_frame):
     assert 0.7 < fitted.leaderboard_.score[0] < 1
 
 
+def test_a_function_may_be_annotated_with_names_that_only_a_type_checker_knows(make_frame):
+    def missed(y_true: Series, y_predicted: Series):  # noqa: F821
+        return (y_true != y_predicted).mean()
+
+    frame = make_frame(2)
+    fitted = flexemble.WeightedEnsembleClassifier(metric=missed, trials=2, folds=3, n_jobs=1)
+    assert 0 < fitted.fit(frame.drop(columns="y"), frame.y).leaderboard_.score[0] < 0.3
+
+
 def test_an_unreachable_precision_loses_no_model(client, cli):
     with pytest.raises(UserError, match=r"No threshold reaches a precision of 0\.99") as refusal:
         flexemble.train(loans(strength=0.5), "y", name="weak", min_precision=0.99, **QUICK)

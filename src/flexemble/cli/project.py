@@ -29,7 +29,7 @@ def main(words: Sequence[str]) -> int:
         if "data" not in given:
             given = {"data": _write_diabetes(Path(folder)), "target": "progression", **given}
         data = given.pop("data")
-        return flexemble([*words[:first], data, *map(_flag, given, given.values())])
+        return flexemble([*words[:first], data, *map(_flag, given, given.values(), strict=True)])
 
 
 def _flag(key: str, value: str) -> str:

@@ -48,7 +48,7 @@ class _FlexibleBooster(SelfTuning):
         return self._winner.schedule
 
     @property
-    def booster_(self) -> "xgboost.Booster":
+    def booster_(self) -> xgboost.Booster:
         """The stock XGBoost model. It takes `model_.encode(X)`: ordinary numbers as they are."""
         import xgboost
 

@@ -78,30 +78,30 @@ class _Value:
     graph: Graph
     name: str
 
-    def _with(self, operation: str, other: Any) -> "_Value":
+    def _with(self, operation: str, other: Any) -> _Value:
         operand = other.name if isinstance(other, _Value) else np.float64(other)
         return _Value(self.graph, self.graph.op(operation, self.name, operand))
 
-    def __add__(self, other: Any) -> "_Value":
+    def __add__(self, other: Any) -> _Value:
         return self._with("Add", other)
 
-    def __sub__(self, other: Any) -> "_Value":
+    def __sub__(self, other: Any) -> _Value:
         return self._with("Sub", other)
 
-    def __mul__(self, other: Any) -> "_Value":
+    def __mul__(self, other: Any) -> _Value:
         return self._with("Mul", other)
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> "_Value":
+    def __truediv__(self, other: Any) -> _Value:
         return self._with("Div", other)
 
-    def __floordiv__(self, other: Any) -> "_Value":
+    def __floordiv__(self, other: Any) -> _Value:
         return _Value(self.graph, self.graph.op("Floor", (self / other).name))
 
-    def __mod__(self, other: Any) -> "_Value":
+    def __mod__(self, other: Any) -> _Value:
         return self - self // other * other
 
-    def __ge__(self, other: Any) -> "_Value":
+    def __ge__(self, other: Any) -> _Value:
         is_at_least = self._with("GreaterOrEqual", other).name
         return _Value(self.graph, self.graph.cast(is_at_least, np.float64))

@@ -12,7 +12,7 @@ from ..runtime.encoding.columns import Boolean, Category, Number
 from ..runtime.encoding.frames import quoted
 from ..runtime.model import Model
 from .probes import probe_rows, require_agreement
-from .stock_levels import name_levels
+from .stock_levels import OTHER_LEVEL, name_levels
 
 
 def export_xgboost(model: Model, suffix: str) -> tuple[bytes, list[str]]:
@@ -93,8 +93,8 @@ def _notes(model: Model) -> list[str]:
     notes = []
     if any(isinstance(column, Category) for column in model.schema.columns):
         notes.append(
-            "Give categories as pandas categoricals of text, with enable_categorical=True. A new "
-            "level counts as a rare one, even if training had none and the model would average."
+            "Read it with XGBoost 3.5 or later. Give categories as pandas categoricals of text, "
+            f"with enable_categorical=True, and write a rare or new level as {OTHER_LEVEL!r}."
         )
     if len(target.classes) == 2:
         notes.append(f"It predicts the probability of {target.classes[target.positive]!r}.")

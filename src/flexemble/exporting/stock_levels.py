@@ -1,8 +1,7 @@
 """Category levels by name, in a file for stock XGBoost.
 
-XGBoost then matches a frame's categories by name, and not by the codes they happen to have. But it
-looks a name up by bisection, and takes one that it lacks for the next in order, without a word
-(seen in 3.2). So a catch-all level stands just before each real one, and one after them all.
+XGBoost then matches a frame's categories by name, and not by the codes they happen to have. It
+refuses a name that it lacks, so one more level stands for all the rare and new ones.
 """
 
 import numpy as np
@@ -13,7 +12,7 @@ from ..learners.boosting.documents import Document, as_document, trees_of
 from ..runtime.encoding.columns import Category
 from ..runtime.model import Model
 
-_HIGH = "~~~~"  # After any ASCII text that people write.
+OTHER_LEVEL = "(other)"
 
 
 def name_levels(document: Document, model: Model, probes: pd.DataFrame) -> None:
@@ -21,7 +20,7 @@ def name_levels(document: Document, model: Model, probes: pd.DataFrame) -> None:
     frame = probes.copy()
     for feature, column in enumerate(model.schema.columns):
         if isinstance(column, Category):
-            names = [*column.levels, *_catch_alls(column.levels)]
+            names = list(dict.fromkeys([*column.levels, OTHER_LEVEL]))
             frame[column.name] = pd.Categorical(frame[column.name], pd.Index(names, object))
             for tree in trees_of(document):
                 _route_as_unknown(tree, feature, column, range(column.level_count, len(names)))
@@ -29,11 +28,6 @@ def name_levels(document: Document, model: Model, probes: pd.DataFrame) -> None:
     grown = as_document(xgboost.train({"max_depth": 1}, matrix, 1))
     trees, named = (each["learner"]["gradient_booster"]["model"] for each in (document, grown))
     trees["cats"] = named["cats"]
-
-
-def _catch_alls(levels: tuple[str, ...]) -> list[str]:
-    just_before = [level[:-1] + chr(ord(level[-1]) - 1) + _HIGH for level in levels]
-    return sorted({*just_before, _HIGH} - set(levels))
 
 
 def _route_as_unknown(tree: Document, feature: int, column: Category, codes: range) -> None:

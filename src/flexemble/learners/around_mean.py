@@ -25,7 +25,7 @@ class Widths:
     shift: float | None  # Undoes the target's centring. None for one width throughout.
 
     @classmethod
-    def of(cls, rows: Rows) -> "Widths":
+    def of(cls, rows: Rows) -> Widths:
         # Under constraints, a lower quantile must not fall as the mean rises.
         widens = rows.target.non_negative and not rows.monotone and _has_long_tail(rows.target)
         return cls(rows.target.offset / rows.target.scale if widens else None)

@@ -29,14 +29,14 @@ class Footprint:
     latency_ms: float = np.inf
 
     @classmethod
-    def total(cls, parts: Iterable["Footprint"]) -> "Footprint":
+    def total(cls, parts: Iterable[Footprint]) -> Footprint:
         parts = list(parts)
         return cls(sum(part.size for part in parts), sum(part.latency_ms for part in parts))
 
-    def within(self, limit: "Footprint") -> bool:
+    def within(self, limit: Footprint) -> bool:
         return self.size <= limit.size and self.latency_ms <= limit.latency_ms
 
-    def times(self, limit: "Footprint") -> float:
+    def times(self, limit: Footprint) -> float:
         """How many times the limit this is, by the worse of size and latency."""
         return max(self.size / limit.size, self.latency_ms / limit.latency_ms)
 

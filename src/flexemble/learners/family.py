@@ -66,17 +66,17 @@ class Workload:
     def is_small(self) -> bool:
         return len(self.rows) <= SMALL_ROWS
 
-    def shared(self, family: "Family") -> Params:
+    def shared(self, family: Family) -> Params:
         """The shared parameters that a family's first configurations have."""
         return self.columns(family) | self.effects(family)
 
-    def columns(self, family: "Family") -> Params:
+    def columns(self, family: Family) -> Params:
         """Has a member see only the best of a wide table's columns, and fewer if time is tight."""
         if not (is_wide(self.rows) and family.columns_when_wide):
             return {}
         return {"columns": round(family.columns_when_wide / self.rate_multiplier)}
 
-    def effects(self, family: "Family") -> Params:
+    def effects(self, family: Family) -> Params:
         """In time order, what an id meant in the past often misleads, so only text starts so."""
         is_promising = has_free_text if looks_only_ahead(self.rows) else could_have_effects
         return {"effects": True} if family.takes_effects and is_promising(self.rows) else {}
@@ -165,7 +165,7 @@ class Family(ABC):
     def uses_gpu(self) -> bool:
         return False
 
-    def on_device(self, device: str) -> "Family":
+    def on_device(self, device: str) -> Family:
         return self
 
     def start(self, params: Params, rows: Rows, resources: Resources) -> Fit:

@@ -30,7 +30,7 @@ class Sample:
     segments: np.ndarray  # The cells of the column to split the scores by.
     draws: np.ndarray  # The random numbers that chose the rows.
 
-    def joined(self, other: "Sample", most: int) -> "Sample":
+    def joined(self, other: Sample, most: int) -> Sample:
         whole = {
             name: np.concatenate([own, getattr(other, name)]) for name, own in vars(self).items()
         }

@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from . import DecisionOptions, Options
 from .table import ReadOptions
@@ -27,10 +27,9 @@ SECTIONS = {
         "tree_groups",
     ],
 }
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def taking_options(function: Function) -> Function:
+def taking_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Spell out a function's `**options` in its signature and docstring, for help and Tab."""
     signature = inspect.signature(function)
     *parameters, _ = signature.parameters.values()

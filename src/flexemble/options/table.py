@@ -72,7 +72,7 @@ class ReadOptions(OptionGroup):
     def _check_time_zone(cls, value: str | None) -> str | None:
         try:
             return None if value is None else ZoneInfo(value).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("give a name such as UTC or America/Denver") from None
 
     @field_validator("separator")

@@ -27,7 +27,7 @@ def find_clusters(row_hashes: np.ndarray, groups: np.ndarray | None) -> np.ndarr
     """Codes shared by the rows of one group, and by copies of one row."""
     copies = np.unique(row_hashes, return_inverse=True)[1]
     if groups is None:
-        natural = repeats_by_nature(copies.max() + 1, len(copies))
+        natural = repeats_by_nature(int(copies.max()) + 1, len(copies))
         return np.arange(len(copies)) if natural else copies
     from scipy.sparse import coo_array, csgraph
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -62,7 +63,9 @@ def function_metric(
 ) -> Metric:
     """The function is tried on perfect and on useless predictions, to see which way is better."""
     name = function_name(function)
-    takes_weights = "sample_weight" in inspect.signature(function).parameters
+    # Its annotations may name what was imported only for a type checker.
+    signature = inspect.signature(function, annotation_format=Format.STRING)
+    takes_weights = "sample_weight" in signature.parameters
     if weights is not None and np.ptp(weights) and not takes_weights:
         raise UserError(f"The rows have weights, so the metric {name} must take sample_weight.")
     usual = find_metric(None, target)

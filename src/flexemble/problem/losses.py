@@ -51,16 +51,16 @@ class Loss(ABC):
         return {"objective": self.xgboost_objective, **classes}
 
     @property
-    def on_residuals(self) -> "Loss":
+    def on_residuals(self) -> Loss:
         """The loss for what another model leaves, which can be negative."""
         return self
 
     @property
-    def for_screening(self) -> "Loss":
+    def for_screening(self) -> Loss:
         """The loss under which a small booster ranks features."""
         return self
 
-    def smoothed(self, width: float | None) -> "Loss":
+    def smoothed(self, width: float | None) -> Loss:
         """This loss with its kink rounded off over `width` typical errors."""
         return self
 

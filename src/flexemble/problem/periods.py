@@ -75,6 +75,6 @@ def time_clusters(times: np.ndarray, folds: list[Fold]) -> np.ndarray:
     earlier = np.quantile(times[times <= cuts[0]], np.linspace(0, 1, TIME_BLOCKS))
     clusters = np.searchsorted(np.union1d(earlier, cuts), times)
     if len(folds) >= LEAST_PERIOD_CLUSTERS:
-        for number, fold in enumerate(folds, clusters.max() + 1):
+        for number, fold in enumerate(folds, int(clusters.max()) + 1):
             clusters[fold.valid] = number
     return clusters

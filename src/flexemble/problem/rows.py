@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from .losses import Loss
 from .term_columns import TermColumn
 from .timeline import Timeline
 
-T = TypeVar("T")
 # What one set of rows may keep of the matrices derived from it, counted in cells of the original.
 CACHED_CELLS = 30_000_000
 MOST_CACHED = 32  # About the number of views and binnings that a default search asks for.
@@ -101,9 +100,7 @@ class Rows:
         kept = [self.direction(feature) for feature in sources]
         return (*kept, *[0] * (width - len(kept))) if self.monotone else ()
 
-    def take(
-        self, positions: np.ndarray, distillation_set: DistillationSet | None = None
-    ) -> "Rows":
+    def take(self, positions: np.ndarray, distillation_set: DistillationSet | None = None) -> Rows:
         return replace(
             self,
             features=self.features[positions],
@@ -116,13 +113,13 @@ class Rows:
             distillation_set=distillation_set,
         )
 
-    def sample(self, count: int, seed: int = 0) -> "Rows":
+    def sample(self, count: int, seed: int = 0) -> Rows:
         if count >= len(self):
             return self
         drawn = np.random.default_rng(seed).choice(len(self), count, replace=False)
         return self.take(np.sort(drawn))
 
-    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """Something derived from these rows, kept for later trials; the stalest goes first."""
         value = self._cache.pop(key) if key in self._cache else make()
         self._cache[key] = value

@@ -37,7 +37,7 @@ class Validation:
     description: str
     notes: tuple[str, ...] = ()  # What the folds cannot show.
 
-    def sampled(self, most_rows: int) -> "Validation":
+    def sampled(self, most_rows: int) -> Validation:
         """With each fold trained on at most so many rows, drawn at random."""
         rng = np.random.default_rng(self.problem.seed)
         folds = tuple(

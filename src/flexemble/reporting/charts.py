@@ -49,7 +49,7 @@ class Axis:
     pixels: tuple[int, int]
 
     @classmethod
-    def around(cls, values: list[float], log: bool, pixels: tuple[int, int]) -> "Axis":
+    def around(cls, values: list[float], log: bool, pixels: tuple[int, int]) -> Axis:
         values = [math.log10(value) for value in values] if log else values
         low, high = min(values, default=0), max(values, default=1)
         is_flat = high - low <= 1e-9 * abs(high)
@@ -81,7 +81,7 @@ class Axis:
             texts = [text(value, digits) for value in values]
             if len(set(texts)) == len(texts):
                 break
-        return list(map(Tick, map(self.place, values), texts))
+        return list(map(Tick, map(self.place, values), texts, strict=True))
 
 
 @dataclass

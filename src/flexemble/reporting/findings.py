@@ -34,7 +34,7 @@ class Findings:
     worst_segments: pd.DataFrame
 
     @classmethod
-    def of(cls, outcome: Outcome, table: TrainingTable, test: TrainingTable | None) -> "Findings":
+    def of(cls, outcome: Outcome, table: TrainingTable, test: TrainingTable | None) -> Findings:
         leaderboard, scores = outcome.leaderboard, {}
         if test is not None:
             scores = _test_scores(outcome, test)

@@ -30,7 +30,7 @@ def size(count: float, digits: int = 3) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Columns of plain text, the first row being the header."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
 
 
 def leaderboard_text(leaderboard: pd.DataFrame, metric: str) -> str:

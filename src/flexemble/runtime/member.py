@@ -50,7 +50,7 @@ class Member:
         return self._session.get_inputs()[0].shape[1]
 
     @cached_property
-    def _extractor(self) -> "Member":
+    def _extractor(self) -> Member:
         assert self.extractor is not None
         return Member(self.extractor)
 
@@ -98,8 +98,7 @@ def checksum(content: bytes) -> str:
 
 def available_cores() -> int:
     """Within a container's CPU limit, past which more threads would only be throttled."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     for paths in CPU_LIMIT_FILES:
         with suppress(OSError, ValueError):  # No such file, or the word "max".
             quota, period = map(int, " ".join(path.read_text() for path in paths).split())

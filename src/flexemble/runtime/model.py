@@ -127,7 +127,8 @@ class Model:
         """
         return self._answer_caller(rows, PredictOptions(quantiles=True))["quantiles"]
 
-    def explain(self, rows: Any) -> "pd.DataFrame":
+    # Quoted, since `inspect.signature` evaluates annotations, and pandas is not imported here.
+    def explain(self, rows: Any) -> "pd.DataFrame":  # noqa: UP037
         """Give each column's Shapley contribution to each row's prediction.
 
         Parameters
@@ -249,7 +250,7 @@ class Model:
         storage.write(self, Path(folder), manifest)
 
     @classmethod
-    def load(cls, folder: str | Path, manifest: str = storage.MANIFEST) -> "Model":
+    def load(cls, folder: str | Path, manifest: str = storage.MANIFEST) -> Model:
         """Read a model that `save` wrote, in this release or an earlier one."""
         return cls(**storage.read(Path(folder), manifest))
 

@@ -28,7 +28,7 @@ def require_sound_release() -> None:
         )
 
 
-def start_session(graph: bytes) -> "onnxruntime.InferenceSession":
+def start_session(graph: bytes) -> onnxruntime.InferenceSession:
     require_sound_release()
     settings = onnxruntime.SessionOptions()
     # With more threads, the order of sums, and so the result, depends on the batch size.

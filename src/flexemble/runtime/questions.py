@@ -55,7 +55,7 @@ class PredictOptions:
     )
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], is_text: bool = False) -> "PredictOptions":
+    def parse(cls, given: Mapping[str, Any], is_text: bool = False) -> PredictOptions:
         """From JSON values or, with `is_text`, from a query's. Raises UserError."""
         values = {}
         for name, value in given.items():
@@ -64,7 +64,7 @@ class PredictOptions:
                 raise UserError(f"There is no option {name[:80]!r}. The options are {known}.")
             try:
                 values[name] = OPTIONS[name].read(value, is_text)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 takes = OPTIONS[name].takes
                 raise UserError(f"{name} must be {takes}, not {repr(value)[:80]}.") from None
         return cls(**values)

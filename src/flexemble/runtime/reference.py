@@ -34,8 +34,8 @@ class Reference:
     typical: tuple[list[float], ...]  # Evenly spaced quantiles.
 
     @classmethod
-    def of(cls, schema: Schema, features: np.ndarray) -> "Reference":
-        summaries = map(_summarise, features.T, schema.feature_levels)
+    def of(cls, schema: Schema, features: np.ndarray) -> Reference:
+        summaries = map(_summarise, features.T, schema.feature_levels, strict=True)
         return cls(*zip(*summaries, strict=True))
 
 

@@ -24,7 +24,7 @@ MANIFEST = "manifest.json"
 _SUFFIXES = {"graph": ".onnx", "booster": ".ubj", "extractor": ".onnx", "profile": ".profile"}
 
 
-def files(model: "Model", manifest: str) -> dict[str, bytes]:
+def files(model: Model, manifest: str) -> dict[str, bytes]:
     """Every file of the saved model by name, the manifest last."""
     contents: dict[str, bytes] = {}
 
@@ -68,7 +68,7 @@ def files(model: "Model", manifest: str) -> dict[str, bytes]:
     return contents
 
 
-def write(model: "Model", folder: Path, manifest: str) -> None:
+def write(model: Model, folder: Path, manifest: str) -> None:
     """Members are named by their contents, so only the manifest's arrival changes the model."""
     contents = files(model, manifest)
     folder.mkdir(parents=True, exist_ok=True)

@@ -45,7 +45,7 @@ class Shape:
     margins: int = 1
 
     @classmethod
-    def of(cls, rows: Rows) -> "Shape":
+    def of(cls, rows: Rows) -> Shape:
         return cls(len(rows), rows.feature_count, rows.loss.margin_count)
 
     def cells(self, rows: int) -> int:

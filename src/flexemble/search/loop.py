@@ -45,7 +45,7 @@ class Search:
         self._running: dict[Future, _Running] = {}
         self.workers.share(self.problem)
 
-    def continued_on(self, problem: Problem) -> "Search":
+    def continued_on(self, problem: Problem) -> Search:
         """The same search and trials, on a problem with the same folds."""
         return replace(self, problem=problem)
 

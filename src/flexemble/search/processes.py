@@ -55,7 +55,7 @@ class ProcessWorkers(Workers):
         self.count = len(self._processes)
         self._threads = ThreadPoolExecutor(self.count)
 
-    def share(self, problem: "Problem") -> None:
+    def share(self, problem: Problem) -> None:
         self._problems_shared += 1
         path = str(Path(self._scratch.name) / f"problem-{self._problems_shared}")
         joblib.dump(problem, path)  # Workers map its arrays, and so share their memory.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..problem.problem import Problem
 
-Job = Callable[["Problem"], Any]
+type Job = Callable[[Problem], Any]
 STARTING_TIMEOUT = 600  # For a worker to import its libraries and receive the rows.
 
 
@@ -35,7 +35,7 @@ class Workers(ABC):
         return self._threads.submit(self._run, job, timeout, uses_gpu)
 
     @abstractmethod
-    def share(self, problem: "Problem") -> None:
+    def share(self, problem: Problem) -> None:
         """Make this the problem of later jobs, and wait until the workers have it."""
 
     @abstractmethod
@@ -66,7 +66,7 @@ class InlineWorker(Workers):
         super().__init__(1)
         self._problem: Any = None
 
-    def share(self, problem: "Problem") -> None:
+    def share(self, problem: Problem) -> None:
         self._problem = problem
 
     def _run(self, job: Job, timeout: float, uses_gpu: bool) -> Any:

@@ -164,7 +164,9 @@ class Leaderboard:
             standard_error=standard_error,
             cv_score=problem.score(problem.loss(outputs, blend.threshold)),
             fold_scores=tuple(map(problem.score, problem.fold_losses(outputs, blend.threshold))),
-            members=tuple(map(self._member_record, choice.trials, choice.weights, finals)),
+            members=tuple(
+                map(self._member_record, choice.trials, choice.weights, finals, strict=True)
+            ),
             schedule=_schedule(finals[0]) if len(finals) == 1 else None,
             trees=finals[0].trees if len(finals) == 1 else [],
             size=int(footprint.size),

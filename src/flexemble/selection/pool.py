@@ -37,7 +37,7 @@ class Pool:
         self._chosen: dict[tuple[Rule, int], Blend] = {}
         self._narrowed: dict[tuple, Pool] = {}
 
-    def choose(self, rule: "Rule", draw: int = 0) -> Blend:
+    def choose(self, rule: Rule, draw: int = 0) -> Blend:
         """A weight for every trial, by this rule. Several candidates may ask for the same."""
         if (rule, draw) not in self._chosen:
             self._chosen[rule, draw] = rule(self, draw)
@@ -56,7 +56,7 @@ class Pool:
     def solver(self) -> WeightSolver:
         return WeightSolver(self.problem.scored.y, self.outputs, self.problem.rows.loss)
 
-    def narrowed(self, members: Members, draw: int) -> tuple["Pool", int]:
+    def narrowed(self, members: Members, draw: int) -> tuple[Pool, int]:
         """A pool of these trials that works out only this draw, and the draw's number there."""
         if (key := (tuple(members), draw)) not in self._narrowed:
             weightings = self.weightings[[0, draw] if draw else [0]]

@@ -28,7 +28,7 @@ class TrialRecord:
     error: str | None = None
 
     @classmethod
-    def of(cls, trial: Trial, problem: Problem) -> "TrialRecord":
+    def of(cls, trial: Trial, problem: Problem) -> TrialRecord:
         return cls(
             number=trial.number,
             stage=trial.stage,

@@ -23,7 +23,7 @@ class Skill:
     rows: int
 
     @classmethod
-    def of(cls, y: np.ndarray, outputs: np.ndarray) -> "Skill":
+    def of(cls, y: np.ndarray, outputs: np.ndarray) -> Skill:
         width = outputs.shape[1]
         actual = y[:, None] if width == 1 else y[:, None] == np.arange(width)
         actual = actual - actual.mean(axis=0)
@@ -32,7 +32,7 @@ class Skill:
         explained = (actual * predicted).sum() ** 2 / squares if squares else 0.0
         return cls(float(explained), float((actual**2).sum() / len(y)), len(y))
 
-    def expected_from(self, record: "Skill") -> float:
+    def expected_from(self, record: Skill) -> float:
         """The share that a model with that record should explain of these rows.
 
         It is less where these rows vary less, since the errors stay as large.
@@ -40,7 +40,7 @@ class Skill:
         narrowing = max(record.variance / self.variance, 1) if self.variance else np.inf
         return max(1 - (1 - min(record.explained, _ALMOST_ONE)) * narrowing, 0.0)
 
-    def has_collapsed(self, record: "Skill", factor: float) -> bool:
+    def has_collapsed(self, record: Skill, factor: float) -> bool:
         """Whether its ratio of signal to noise is surely so many times below the record."""
         if self.rows < LEAST_ROWS:
             return False

@@ -57,7 +57,7 @@ class ThresholdCurve:
     def recalls(self) -> np.ndarray:
         return np.divide(self.hits, max(self.hits[-1], 1e-300))
 
-    def mirrored(self) -> "ThresholdCurve":
+    def mirrored(self) -> ThresholdCurve:
         """For the other class."""
         return ThresholdCurve(
             cuts=[*(1 - cut for cut in self.cuts[-2::-1]), 0.0],

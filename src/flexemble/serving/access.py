@@ -26,7 +26,7 @@ class Access:
     waived: bool = False
 
     @classmethod
-    def from_environment(cls) -> "Access":
+    def from_environment(cls) -> Access:
         # A token that comes from a secret's file usually ends with a line break.
         token = os.fsencode(os.environ.get(TOKEN_VARIABLE, "").strip())
         return cls(token, os.environ.get(WAIVER_VARIABLE, "").lower() in ("1", "true"))

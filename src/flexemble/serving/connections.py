@@ -64,7 +64,7 @@ class LimitedConnection(HttpToolsProtocol):
         self._abandon_requests()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._header_bytes += len(data)  # The parser's callbacks reset this once headers end.
         super().data_received(data)
         if len(self._unanswered) > MAX_PIPELINED:

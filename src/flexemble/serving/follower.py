@@ -17,7 +17,7 @@ MAX_RETRY_SECONDS = 60.0
 _log = logging.getLogger("bentoml.flexemble")  # BentoML shows news from its own loggers only.
 
 
-def fetch(resolved: "tracking.ResolvedModel", folder: Path) -> SavedModel:
+def fetch(resolved: tracking.ResolvedModel, folder: Path) -> SavedModel:
     """Download a model, and prove that it predicts."""
     saved = SavedModel(
         str(tracking.download(resolved, folder).resolve()), resolved.name, resolved.version
@@ -66,7 +66,7 @@ class Follower:
                 self._complaint = str(error)
                 _log.warning("Still serving version %s. %s", self._serving.version, error)
 
-    def _switch(self, resolved: "tracking.ResolvedModel") -> None:
+    def _switch(self, resolved: tracking.ResolvedModel) -> None:
         try:
             self._publish(resolved)
         except Exception:
@@ -78,7 +78,7 @@ class Follower:
         self._serving = resolved
         self._failed = None
 
-    def _publish(self, resolved: "tracking.ResolvedModel") -> None:
+    def _publish(self, resolved: tracking.ResolvedModel) -> None:
         folder = Path(tempfile.mkdtemp(prefix="model-", dir=self._shared))
         try:
             fetch(resolved, folder).publish(self._shared)

@@ -33,7 +33,7 @@ class SavedModel:
         draft.replace(shared / _POINTER)
 
     @classmethod
-    def published(cls, shared: Path) -> "SavedModel":
+    def published(cls, shared: Path) -> SavedModel:
         return cls(**json.loads((shared / _POINTER).read_bytes()))
 
 

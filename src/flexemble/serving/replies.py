@@ -28,7 +28,7 @@ class Outbox:
                 raise try_again("Too many earlier replies have not been read by their clients.")
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def deliver(self, reply: "Reply", send: Send) -> None:
+    async def deliver(self, reply: Reply, send: Send) -> None:
         """Return once the client has taken all but the last piece, or has been disconnected."""
         size = len(reply.body)
         self._unread_bytes += size

@@ -30,7 +30,7 @@ class Supervisor:
         os.environ[_PID_VARIABLE] = str(os.getpid())
 
     @classmethod
-    def find(cls) -> "Supervisor | None":
+    def find(cls) -> Supervisor | None:
         """None unless this process is a worker: the service may also run in a user's program."""
         pid = os.environ.get(_PID_VARIABLE)
         if pid is None or int(pid) == os.getpid():

@@ -100,7 +100,7 @@ def cast_numbers(series: pd.Series, decimal: str) -> pd.Series:
             if len(cells) > 1000:  # Most columns of words fail here, at little cost.
                 _cast_text(cells[:100], decimal)
             cells = _cast_text(cells, decimal)
-    except (ValueError, OverflowError, pa.ArrowException):
+    except ValueError, OverflowError, pa.ArrowException:
         return series
     if cells.type not in (pa.int64(), pa.float64()) or cells.null_count == len(cells):
         return series

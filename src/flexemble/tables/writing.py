@@ -83,7 +83,7 @@ def _arrow(series: pd.Series) -> Any:
     """A column of mixed types, or of nothing yet, is written as text."""
     try:
         cells = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return pa.array(series.map(str, na_action="ignore"), pa.string(), from_pandas=True)
     return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
 

@@ -40,7 +40,7 @@ class Terms:
     splitter: str | None = None  # The user's own, if one made the folds.
 
     @classmethod
-    def of(cls, options: Options, table: TrainingTable, outcome: Outcome) -> "Terms":
+    def of(cls, options: Options, table: TrainingTable, outcome: Outcome) -> Terms:
         fold_rows = len(outcome.scored_rows) / max(len(outcome.best.fold_scores), 1)
         scored = outcome.scored_rows
         times = None if table.times is None else table.times[scored]

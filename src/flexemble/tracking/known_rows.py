@@ -54,7 +54,7 @@ class KnownRows:
         times: np.ndarray | None,
         scored_rows: np.ndarray,
         held_out: Mapping[str, np.ndarray],
-    ) -> "KnownRows":
+    ) -> KnownRows:
         """From a table's digests and times, and predictions for its `scored_rows`."""
         order = np.lexsort((_precedence(len(digests), times), digests))
         entries = np.full(len(digests), NOT_FOUND)

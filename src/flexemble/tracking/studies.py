@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 def log_study(
     name: str,
     params: Mapping[str, Any],
-    tables: Mapping[str, "DataFrame"],
-    figures: Mapping[str, "Figure"],
+    tables: Mapping[str, DataFrame],
+    figures: Mapping[str, Figure],
     experiment: str | None = None,
-    table: "TrainingTable | None" = None,
+    table: TrainingTable | None = None,
 ) -> str:
     """Log each table as NAME.json and each figure as NAME.png. Returns the link to them.
 

@@ -59,7 +59,7 @@ class WorkFolder:
     is_finished: bool = False  # Then it holds only the search, and lies apart from the others.
 
     @classmethod
-    def all(cls) -> list["WorkFolder"]:
+    def all(cls) -> list[WorkFolder]:
         return [cls(start.parent.name) for start in work_root().glob("*/start.json")]
 
     @property
@@ -112,7 +112,7 @@ class WorkFolder:
             lock.release()
 
     @contextmanager
-    def new_results(self) -> Iterator["WorkFolder"]:
+    def new_results(self) -> Iterator[WorkFolder]:
         """Yields a folder to write results in, which replace any earlier ones once complete."""
         draft = WorkFolder(f"{self.run_id}/draft")
         draft.remove()  # A killed process may have left one.
@@ -127,7 +127,7 @@ class WorkFolder:
         finally:
             draft.remove()
 
-    def copy_search(self, source: "WorkFolder") -> None:
+    def copy_search(self, source: WorkFolder) -> None:
         with writing_to(self.path):
             shutil.copytree(source.journal, self.journal)
 

@@ -21,7 +21,7 @@ MOST_DIRECTIONS = 24  # Of the classes. The time and the size grow with them.
 MOST_KEPT_LEVELS = 100
 
 
-def fit_extractor(rows: Rows) -> "Extractor | None":
+def fit_extractor(rows: Rows) -> Extractor | None:
     """None where the rows have no text, and nothing that acts as an id."""
     signal = target_signal(rows, MOST_DIRECTIONS).astype(np.float32)
     design = choose_design(rows, signal[:, :1])

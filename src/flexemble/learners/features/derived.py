@@ -6,7 +6,6 @@ Hundreds are screened by a small booster, and the few that it uses most are kept
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from .grid import Cut, GridKey
 from .pairs import Pair, pairs_of, useful_numbers, write_pairs
 from .screening import feature_gains
 
-T = TypeVar("T")
 SCREENED_ROWS = 6000
 # How many of the most useful columns or terms are combined, and how many results are kept.
 PAIRED_NUMBERS = 12
@@ -73,7 +71,7 @@ def find_derived(rows: Rows, matrix: np.ndarray) -> Derived:
         graph = Graph(rows.feature_count)
         return Member(graph.finish(derived.write(graph))).predict(sample.features)
 
-    def best(terms: list[T], count: int, with_them: Callable[[list[T]], Derived]) -> list[T]:
+    def best[T](terms: list[T], count: int, with_them: Callable[[list[T]], Derived]) -> list[T]:
         if not terms:
             return []
         widened = np.column_stack([matrix, values_of(with_them(terms))])

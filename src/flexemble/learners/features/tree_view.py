@@ -65,7 +65,9 @@ class TreeView(View):
             places = np.flatnonzero(np.isin(self._order - start, range(self._signal.shape[1])))
             for part in range(CROSS_FIT_PARTS):
                 held = parts == part
-                matrix[np.ix_(held, places)] = self._means(column, ~held)[codes[held]]
+                matrix[np.flatnonzero(held)[:, None], places] = self._means(column, ~held)[
+                    codes[held]
+                ]
         return matrix
 
     @cached_property

@@ -29,7 +29,7 @@ def _write_linear(graph: Graph, inputs: str, model: Any) -> str:
 
 
 def _write_network(graph: Graph, inputs: str, network: Any) -> str:
-    layers = list(map(Layer, network.coefs_, network.intercepts_))
+    layers = list(map(Layer, network.coefs_, network.intercepts_, strict=True))
     return _write_outputs(graph, write_layers(graph, inputs, layers, network.activation), network)
 
 

@@ -30,7 +30,7 @@ class Bins:
             for values, count in zip(by_column, self.levels, strict=True)
         ]
         self.count = max(map(len, self._cuts)) + 2
-        self.by_column = np.array(list(map(_binned, by_column, self._cuts)), np.uint8)
+        self.by_column = np.array(list(map(_binned, by_column, self._cuts, strict=True)), np.uint8)
 
     def threshold(self, rule: Rule) -> float:
         """A number below this goes left."""

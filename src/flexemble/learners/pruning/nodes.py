@@ -23,10 +23,10 @@ class Node:
 
     rows: np.ndarray  # Sorted positions among the training rows.
     margin: int  # The one that its tree adds to.
-    parent: "Node | None" = None
+    parent: Node | None = None
     depth: int = 0
     rule: Rule | None = None
-    children: tuple["Node", ...] = ()  # Left and right.
+    children: tuple[Node, ...] = ()  # Left and right.
     value: float = 0.0
 
     def split(self, rule: Rule, bins: np.ndarray) -> None:
@@ -37,7 +37,7 @@ class Node:
             Node(self.rows[side], self.margin, self, self.depth + 1) for side in (is_left, ~is_left)
         )
 
-    def copy(self, parent: "Node | None" = None) -> "Node":
+    def copy(self, parent: Node | None = None) -> Node:
         """Of this node and all below it."""
         twin = replace(self, parent=parent)
         twin.children = tuple(child.copy(twin) for child in self.children)
@@ -58,7 +58,7 @@ class Node:
     def is_bottom_split(self) -> bool:
         return bool(self.children) and not any(child.children for child in self.children)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it, parents before their children."""
         waiting = [self]
         for node in waiting:

@@ -20,7 +20,7 @@ class TimeAxis:
     knots: np.ndarray  # Ascending.
 
     @classmethod
-    def over(cls, times: np.ndarray, finest: float) -> "TimeAxis":
+    def over(cls, times: np.ndarray, finest: float) -> TimeAxis:
         span = max(np.ptp(times), finest)
         for growth in KNOT_GROWTH ** np.arange(1, 10):
             ages = np.append(0, np.cumsum(finest * growth ** np.arange(MOST_LEVEL_KNOTS)))
@@ -46,7 +46,7 @@ class TimeAxis:
         steps = sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(len(self) - 1, len(self)))
         return (steps.T @ sparse.diags_array(1 / np.diff(self.knots)) @ steps).tocsr()
 
-    def continued(self, horizon: float) -> "TimeAxis":
+    def continued(self, horizon: float) -> TimeAxis:
         return TimeAxis(np.append(self.knots, self.knots[-1] + horizon * np.array(FUTURE_KNOTS)))
 
 

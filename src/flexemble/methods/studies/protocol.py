@@ -36,7 +36,7 @@ class StudyResult:
     tables: dict[str, pd.DataFrame]
     figures: dict[str, Any] = field(default_factory=dict)  # Of matplotlib.
 
-    def for_reading(self, title: str) -> "StudyResult":
+    def for_reading(self, title: str) -> StudyResult:
         """With rounded tables. Each figure is given the title."""
         for figure in self.figures.values():
             # Between dollar signs in a file's name, matplotlib would look for a formula.

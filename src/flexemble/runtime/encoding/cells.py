@@ -79,7 +79,7 @@ def parse_level(value: Any) -> str | None:
     if isinstance(value, int | np.integer):
         return str(value)
     if isinstance(value, float | np.floating):
-        return str(int(value)) if value.is_integer() else repr(float(value))
+        return str(int(value)) if float(value).is_integer() else repr(float(value))
     if isinstance(value, bytes):
         return parse_level(value.decode(errors="replace"))
     if isinstance(value, Decimal | dt.date | dt.time | dt.timedelta) or not np.iterable(value):

@@ -78,7 +78,7 @@ def split_moment(value: Any, order: str, latest_year: int = USUAL_LATEST_YEAR) -
         return _spelled_moment(text.lower(), order, latest_year)
     except AmbiguousCellError:
         raise
-    except (ValueError, KeyError, OverflowError):
+    except ValueError, KeyError, OverflowError:
         wanted = "time such as 18:30" if order == CLOCK else f"{order} date such as 2024-12-31"
         raise CellError(f"is not a {wanted.strip()}") from None
 

@@ -56,7 +56,9 @@ class Encoder:
         """
         if isinstance(rows, list | tuple):
             if len(rows) <= FEW_ROWS:
-                return self._encode_cells(map(self._cells, rows, range(len(rows))), int)
+                return self._encode_cells(
+                    map(self._cells, rows, range(len(rows)), strict=True), int
+                )
             return self._in_chunks(rows, self._columns_of_records)
         if isinstance(rows, Grid):
             return self._in_chunks(rows.rows, partial(_columns_at, self._find(rows.names)))

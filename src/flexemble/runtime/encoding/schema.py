@@ -65,7 +65,7 @@ class Schema:
         features, terms = np.hsplit(inputs, [len(self.feature_names)])
         return np.ascontiguousarray(features), np.ascontiguousarray(terms)
 
-    def without_terms(self) -> "Schema":
+    def without_terms(self) -> Schema:
         return Schema(self.columns)
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class Schema:
         return saved
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+    def from_dict(cls, saved: dict[str, Any]) -> Schema:
         if saved["format"] > FORMAT:
             raise UserError(f"This schema has format {saved['format']}. Upgrade flexemble.")
         vocabularies = tuple(

@@ -121,7 +121,7 @@ class Number(Column):
             return None
         try:
             numbers = np.array(cells, np.float64)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
         return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else numbers
 
