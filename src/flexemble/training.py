@@ -243,7 +243,8 @@ class _Training:
 
         options = self.options
         tested = 0 if self.test is None else len(self.test.y)
-        seconds = costs.logging_seconds(tested, is_remote=server_address() is not None)
+        columns = len(self.table.schema.columns)
+        seconds = costs.logging_seconds(columns, tested, is_remote=server_address() is not None)
         seconds += importance_seconds(options.seconds or 0)
         if options.registers and options.promote and (tags := champion_tags(client, self.name)):
             rows = len(self.table.y)

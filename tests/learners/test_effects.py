@@ -140,6 +140,13 @@ def test_a_whole_number_with_a_smooth_effect_is_no_id():
     )
 
 
+def test_a_whole_number_is_no_id_for_being_too_wavy_for_a_spline():
+    rng = np.random.default_rng(0)
+    level = rng.integers(200, size=6000)
+    y = 0.3 * np.sin(level / 6) + rng.normal(size=6000)
+    assert fit_extractor(rows_of(pd.DataFrame({"level": level, "y": y}))) is None
+
+
 def test_an_id_is_crossed_with_a_number_where_each_visit_has_its_own_level(fit_table):
     rng = np.random.default_rng(0)
     visit = rng.integers(600, size=5000)

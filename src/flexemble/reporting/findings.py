@@ -87,10 +87,13 @@ def measure_importance(
     affordable = int(seconds / row_seconds / (len(columns) + 1))
     rows = sample[: max(affordable, _FEWEST_ROWS)]
     donors = features[random.integers(len(features), size=len(rows))]
-    variants = [np.where((sources == column).to_numpy(), donors, rows) for column in columns]
-    outputs = model.outputs(np.concatenate([rows, *variants]))
-    outputs = outputs.reshape(len(columns) + 1, len(rows), -1)
-    moves = np.abs(outputs[1:] - outputs[0]).mean(axis=(1, 2))
+    usual = model.outputs(rows)
+
+    def move(column: str) -> float:
+        shuffled = np.where((sources == column).to_numpy(), donors, rows)
+        return np.abs(model.outputs(shuffled) - usual).mean()
+
+    moves = np.array([move(column) for column in columns])
     shares = pd.DataFrame({"column": columns, "importance": moves / (moves.sum() or 1)})
     return shares.sort_values("importance", ascending=False, ignore_index=True), len(rows)
 

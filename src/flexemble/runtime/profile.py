@@ -3,6 +3,7 @@
 It holds rounded quantiles and shares, column by column, and so no row.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -89,4 +90,4 @@ def _quantiles(ordered: np.ndarray, count: int, first: float) -> list[float | No
     if (known % 1).any() or spread > LARGEST_EXACT_SPREAD:
         scale = (spread or np.abs(known).max()) / 20
         picked[: len(known)] = [rounded(value, scale) for value in known]
-    return [None if np.isnan(value) else value for value in picked.tolist()]
+    return [None if math.isnan(value) else value for value in picked.tolist()]

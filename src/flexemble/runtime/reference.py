@@ -5,6 +5,7 @@ drawn back to a bound. A missing cell or a level that they have not learnt is *u
 predicted once with each of a few typical values in its place, and those predictions are averaged.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,8 +53,9 @@ def _summarise(values: np.ndarray, level_count: int) -> _Summary:
     missing_rows = min(len(values) - len(known), LEAST_LEARNT_ROWS)
     if not len(known):
         return _Summary(0, 0, LEAST_LEARNT_ROWS, 0, [0] * STAND_INS)
-    sample = known[:: 1 + len(known) // SAMPLE_ROWS].astype(float)
-    typical = np.quantile(sample, (np.arange(STAND_INS) + 0.5) / STAND_INS, method="nearest")
+    sample = np.sort(known[:: 1 + len(known) // SAMPLE_ROWS]).astype(float)
+    shares = (np.arange(STAND_INS) + 0.5) / STAND_INS
+    typical = sample[np.rint(shares * (len(sample) - 1)).astype(int)]
     if level_count:  # The last code is for every level that the schema does not list.
         rare_rows = min(int(np.count_nonzero(known == level_count - 1)), LEAST_LEARNT_ROWS)
         return _Summary(0, level_count - 2, missing_rows, rare_rows, typical.astype(int).tolist())
@@ -73,7 +75,7 @@ def _summarise(values: np.ndarray, level_count: int) -> _Summary:
 
 def rounded(value: float, scale: float) -> float:
     """To within a twentieth of `scale`."""
-    return round(float(value), 1 - int(np.floor(np.log10(scale))))
+    return round(float(value), 1 - math.floor(math.log10(scale)))
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ REFIT_MARGIN = 1.15  # A final fit has more rounds too.
 RECENT_TRIALS = 40
 # What follows the search, for a default ensemble.
 LOGGING_SECONDS = 0.7
+COLUMN_SECONDS = 6e-4  # To save each, and for MLflow to write and check it in a signature.
 REMOTE_LOGGING_SECONDS = 1.0  # More, through a tracking server.
 CHAMPION_SECONDS = 0.2  # To fetch it.
 TEST_ROW_SECONDS = 5e-5
@@ -114,8 +115,8 @@ def finals_seconds(problem: Problem, trials: Iterable[Trial], workers: int) -> f
     return max([*each, sum(each) / workers])
 
 
-def logging_seconds(test_rows: int, is_remote: bool) -> float:
-    seconds = LOGGING_SECONDS + test_rows * TEST_ROW_SECONDS
+def logging_seconds(columns: int, test_rows: int, is_remote: bool) -> float:
+    seconds = LOGGING_SECONDS + columns * COLUMN_SECONDS + test_rows * TEST_ROW_SECONDS
     return seconds + REMOTE_LOGGING_SECONDS if is_remote else seconds
 
 

@@ -1,7 +1,8 @@
 """Samplers over the unit cube. Each can be told of points that it did not propose."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -74,13 +75,19 @@ class Cma:
         self._restart(guesses[0])
 
     def _restart(self, mean: np.ndarray) -> None:
+        self._mean = np.clip(mean, 0, 1)
+        self._seed = int(self._rng.integers(2**31))
+        self._told: list[tuple[np.ndarray, float]] = []
+        vars(self).pop("_cma", None)
+
+    @cached_property
+    def _cma(self) -> Any:
+        """Made once the guesses run out, as the import would keep the workers idle for a second."""
         import cmaes
 
         # A diagonal covariance learns faster where trials are few for the dimensions.
-        kind = cmaes.SepCMA if len(mean) > 12 else cmaes.CMA
-        seed = int(self._rng.integers(2**31))
-        self._cma = kind(mean=np.clip(mean, 0, 1), sigma=self._spread, seed=seed)
-        self._told: list[tuple[np.ndarray, float]] = []
+        kind = cmaes.SepCMA if len(self._mean) > 12 else cmaes.CMA
+        return kind(mean=self._mean, sigma=self._spread, seed=self._seed)
 
     def ask(self) -> np.ndarray:
         return self._unasked.pop(0) if self._unasked else self._cma.ask()

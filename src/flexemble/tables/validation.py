@@ -65,7 +65,7 @@ def leak_notes(schema: Schema, target: Target, features: np.ndarray, y: np.ndarr
         by_chance = 1 - np.sum((np.bincount(values) / len(values)) ** 2)
     else:
         by_chance = 2 * np.var(values)
-    steps = np.diff(values[np.argsort(features[rows].T, axis=1, kind="stable")], axis=1)
+    steps = np.diff(values[np.argsort(features[rows].T, axis=1)], axis=1)
     misses = np.mean(steps != 0 if target.classes else steps**2, axis=1)
     # Even a perfect column steps from class to class.
     allowed = 0.02 * by_chance + (len(target.classes) - 0.5 if target.classes else 0) / len(rows)

@@ -10,7 +10,7 @@ from ..features.grid import Cut, GridKey
 from .blocks import Block, Intercept, Levels, SavedBlock, Spline, Terms
 from .columns import crosses, many_levelled, recurring_whole_numbers
 from .ridge import Ridge
-from .screening import best_keys
+from .screening import acts_as_id, best_keys
 
 # These bound the time, to which each block adds the same.
 MOST_PLAIN_FEATURES = 24  # Numbers and categories of few levels.
@@ -61,7 +61,11 @@ def choose_design(rows: Rows, signal: np.ndarray) -> Design | None:
         return [Levels(GridKey(rows.features, each.cuts), each.penalty) for each in found]
 
     residuals = tune()
-    whole_numbers: list[tuple[Cut, ...]] = [(Cut(each),) for each in recurring_whole_numbers(rows)]
+    whole_numbers: list[tuple[Cut, ...]] = [
+        (Cut(feature),)
+        for feature in recurring_whole_numbers(rows)
+        if acts_as_id(rows.features[:, feature], residuals)
+    ]
     if numbered_ids := screen(residuals, whole_numbers, MOST_NUMBERED_IDS):
         design.ids += numbered_ids
         residuals = tune()

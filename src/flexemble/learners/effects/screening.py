@@ -15,6 +15,10 @@ PENALTIES = np.array([1.0, 4.0, 16.0, 64.0])
 # many rows hold, which a useless key all but never does.
 LEAST_SHARE = 0.002
 LEAST_ROWS_WORTH = 15
+# Effects slow every member, and on numbers that are no ids they mislead it. So a number must
+# explain this share by its exact values, beyond what each of so many stretches of it does.
+LEAST_ID_SHARE = 0.01
+STRETCHES = 24
 FINALISTS = 16  # Only they are judged again after each choice.
 
 
@@ -56,6 +60,18 @@ def best_keys(
         residuals = residuals - means[codes]
         candidates = [candidates[index] for index in useful[1:]]
     return found
+
+
+def acts_as_id(values: np.ndarray, residuals: np.ndarray) -> bool:
+    """Whether a value says something that the values next to it do not."""
+    every = 1 + len(values) // SCREENED_ROWS
+    values = values[::every]
+    residuals = residuals[::every].astype(np.float64)
+    stretches = np.searchsorted(np.nanquantile(values, np.linspace(0, 1, STRETCHES + 1)), values)
+    means = np.bincount(stretches, residuals) / np.bincount(stretches).clip(1)
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    gain = _gains(codes, residuals - means[stretches]).max()
+    return gain > LEAST_ID_SHARE * (residuals**2).sum()
 
 
 def _gains(codes: np.ndarray, residuals: np.ndarray) -> np.ndarray:

@@ -54,9 +54,10 @@ class Network(Family):
         }
         if small and not workload.rows.loss.quantiles:
             configurations[160] = {**usual, "view": "robust", "iterations": 300, "width": 32}
-        if not small:  # For runs of minutes.
-            deep = {"view": "quantile", "width": 256, "layers": 3, "learning_rate": 0.002}
-            configurations[250] = {**usual, **deep, "pairs": ALL_DERIVED, **workload.root}
+        if not small:
+            deep = {**usual, "view": "quantile", "layers": 3, "pairs": ALL_DERIVED, **workload.root}
+            configurations[88] = {**deep, "width": 96, "learning_rate": 0.006}
+            configurations[250] = {**deep, "width": 256, "learning_rate": 0.002}  # For long runs.
         return configurations
 
     def compact_configurations(self, workload: Workload) -> list[Params]:
