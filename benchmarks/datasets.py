@@ -14,6 +14,7 @@ import pandas as pd
 # flexemble's defaults were chosen on the first list, and never on the second.
 TUNING = ["california_housing", "car", "concrete", "housing", "satellite", "telco_churn"]
 UNSEEN = ["adult", "airfoil", "bank_marketing", "energy_efficiency", "seoul_bike", "wine_red"]
+IN_TIME_ORDER = ["flights"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class Table:
     task: str
 
     def split(self, seed, held_out=0.25):
-        """Training and test rows, with all copies of a row on one side."""
+        """Training and test rows, with all copies of a row on one side. Or the last rows."""
+        if self.name in IN_TIME_ORDER:
+            cut = round(len(self.frame) * (1 - held_out))
+            return self.frame[:cut], self.frame[cut:].reset_index(drop=True)
         codes = pd.factorize(pd.util.hash_pandas_object(self.frame, index=False))[0]
         test = np.random.default_rng(seed).permutation(codes.max() + 1)[codes] < held_out * (
             codes.max() + 1

@@ -218,7 +218,7 @@ class Tuner:
         if self._design:
             sizing = refit_sizing(shape, folds, in_time_order=table.time is not None)
         else:
-            sizing = budget.size(shape, folds, options.wants_booster)
+            sizing = budget.size(shape, folds, options.wants_booster, journal_format)
         validation = validate(
             table,
             metric,

@@ -78,7 +78,8 @@ class Explainer:
         for start in range(0, len(choices), step):
             part = slice(start, start + step)
             is_own_input = choices[part][:, self._column_of_input]
-            parts.append(predict(np.where(is_own_input, row, self.background[sources[part]])))
+            mixed = np.where(is_own_input, row, self.background[sources[part]])
+            parts.append(_predict_changes(mixed, predict))
         return np.concatenate(parts).reshape(is_own.shape[:2])
 
     @cached_property
@@ -93,3 +94,10 @@ class Explainer:
         by_others = np.array([1 / (count * comb(count - 1, size)) for size in range(count)] + [0])
         sizes = self._subsets.sum(axis=1, keepdims=True)
         return np.where(self._subsets, by_others[sizes - 1], -by_others[sizes])
+
+
+def _predict_changes(rows: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A row that repeats the one before it is not predicted again. With few levels, most do."""
+    bits = rows.view(np.uint8)  # So that missing cells are equal.
+    is_changed = np.append(True, (bits[1:] != bits[:-1]).any(axis=1))
+    return predict(rows[is_changed])[np.cumsum(is_changed) - 1]

@@ -20,6 +20,7 @@ from . import costs
 from .clock import Stopwatch
 from .costs import Shape
 from .jobs import REFINING_OVERTIME
+from .journal import FORMAT_VERSION
 from .trial import Grant, Trial
 
 STARTING_SECONDS = 4  # Workers, MLflow and logging, which no search can use.
@@ -31,6 +32,8 @@ COUNTED_CORE_SECONDS = 120
 WANTED_TRIALS = 22  # Of typical boosters, that the budget should hold: about one of each kind.
 FEWEST_PARTS, MOST_PARTS = 5, 8  # More folds train on more rows, and past eight on barely more.
 LEAST_SCORED_ROWS = 3000  # With fewer, noise would choose the weights.
+# Once enough rows are scored, an ensemble gains more from further members than from further folds.
+SPARE_FOLD_COST = 2.5
 MOST_SCORED_ROWS = 50_000  # With more, the choice gets no better, and solving gets slow.
 # Higher learning rates make up for a budget so many times too short; past that, rows are sampled.
 MOST_SHORTFALL = 3
@@ -140,13 +143,23 @@ class Budget:
         sound = [t for t in trials if t.status == "complete" and not t.scores.unfinished]
         return self.seconds is not None and len(sound) < FEWEST_SOUND_TRIALS
 
-    def size(self, shape: Shape, folds: int | None = None, one_booster: bool = False) -> Sizing:
-        """Where time is short: score fewer folds, then raise the rates, then sample the rows."""
+    def size(
+        self,
+        shape: Shape,
+        folds: int | None = None,
+        one_booster: bool = False,
+        journal_format: int = FORMAT_VERSION,
+    ) -> Sizing:
+        """Where time is short: score fewer folds, then raise the rates, then sample the rows.
+
+        A run that is resumed from a journal of format 1 needs the folds that it had then.
+        """
         fits_per_trial = self.effort / WANTED_TRIALS / costs.boosting_seconds(shape)
         if folds:
             counts = FoldCounts(folds, folds, is_exact=True)
         else:
-            counts = _fold_counts(shape.rows, fits_per_trial, one_booster)
+            fold_cost = 1 if one_booster or journal_format == 1 else SPARE_FOLD_COST
+            counts = _fold_counts(shape.rows, fits_per_trial, one_booster, fold_cost)
         shortfall = counts.scored / fits_per_trial
         training_rows = None
         if shortfall > MOST_SHORTFALL and shape.rows > 10 * LEAST_SCORED_ROWS:
@@ -263,7 +276,9 @@ def refit_sizing(shape: Shape, folds: int | None, in_time_order: bool) -> Sizing
     return Sizing(counts, training_rows=None, rate_multiplier=1.0)
 
 
-def _fold_counts(rows: int, fits_per_trial: float, one_booster: bool) -> FoldCounts:
+def _fold_counts(
+    rows: int, fits_per_trial: float, one_booster: bool, fold_cost: float = 1
+) -> FoldCounts:
     if not one_booster:
         parts = int(np.clip(fits_per_trial / 2, FEWEST_PARTS, MOST_PARTS))
     elif fits_per_trial < 10 and rows < 3 * LEAST_SCORED_ROWS:
@@ -271,7 +286,7 @@ def _fold_counts(rows: int, fits_per_trial: float, one_booster: bool) -> FoldCou
     else:
         parts = FEWEST_PARTS
     for_enough_rows = parts * min(1, LEAST_SCORED_ROWS / rows)
-    scored = min(parts, round(max(fits_per_trial, for_enough_rows, 1)))
+    scored = min(parts, round(max(fits_per_trial / fold_cost, for_enough_rows, 1)))
     return FoldCounts(max(parts, rows * scored // MOST_SCORED_ROWS), scored)
 
 
