@@ -10,6 +10,7 @@ To measure another commit, put its `src` on PYTHONPATH and give it a `--label`.
 """
 
 import os
+import time
 import warnings
 from functools import partial
 
@@ -29,6 +30,8 @@ SUITES = {
     "large": ([], ["flights"]),
 }
 TIMED_ROWS = 25
+TIMED_ROUNDS = 3
+SETTLING_SECONDS = 0.3  # Just after training, the machine is still clearing up.
 LONG_TEXT_WORDS = 100
 BULK_ROWS = 50_000
 BULK_TABLES = ("adult", "bank_marketing", "california_housing", "seoul_bike", "telco_churn")
@@ -36,7 +39,11 @@ BULK_TABLES = ("adult", "bank_marketing", "california_housing", "seoul_bike", "t
 
 def one_row_ms(predict, rows):
     positions = range(min(TIMED_ROWS, len(rows)))
-    return 1e3 * float(np.median([timed(predict, rows.iloc[[p]].copy())[1] for p in positions]))
+    medians = []
+    for _ in range(TIMED_ROUNDS):
+        time.sleep(SETTLING_SECONDS)
+        medians.append(np.median([timed(predict, rows.iloc[[p]].copy())[1] for p in positions]))
+    return 1e3 * float(min(medians))
 
 
 def with_long_text(features):

@@ -33,6 +33,7 @@ TEACHING_SHARE = 0.35  # Of the stage's time.
 LEAST_TEACHING_WEIGHT = 0.4  # Of the ensemble's, that its affordable members must have.
 COUNTED_TEACHERS = 2
 LEAST_TAUGHT_TRIALS = 20
+MOST_OVERRUN = 2  # Times their share of the budget, past which the boosters are left out.
 LEAST_TRIALS = 6  # Of a counted run, which with fewer spends them all on members.
 
 
@@ -41,7 +42,15 @@ def compact_share(search: Search) -> float:
     trials = search.budget.trials
     if pruned_search.FAMILY not in search.families or (trials and trials < LEAST_TRIALS):
         return 0.0
-    return COMPACT_SHARE if search.limit == NO_LIMIT else LIMITED_COMPACT_SHARE
+    if search.limit != NO_LIMIT:
+        return LIMITED_COMPACT_SHARE
+    smallest = pruned_search.trial_seconds(search.problem, LISTED_SIZES[0], PASSES)
+    is_too_slow = not trials and smallest > MOST_OVERRUN * _seconds(search, COMPACT_SHARE)
+    return 0.0 if is_too_slow else COMPACT_SHARE
+
+
+def _seconds(search: Search, share: float) -> float:
+    return share * search.budget.effort / search.budget.sized_workers
 
 
 def compact_boosters(
@@ -54,7 +63,8 @@ def compact_boosters(
     """`reserve` gives the seconds to hold back for the other candidates' final fits."""
     if search.budget.seconds_left <= 0 and not search.history.trials(STAGE):
         return Searched(search, [])
-    seconds = compact_share(search) * search.budget.effort / search.budget.sized_workers
+    own_share = compact_share(search)
+    seconds = _seconds(search, own_share)
     began = search.budget.elapsed
     search = _taught_by(ensemble, search, TEACHING_SHARE * seconds)
     problem = search.problem
@@ -86,7 +96,7 @@ def compact_boosters(
     left = search.budget.seconds_left - reserve()
     share = 1.0
     if search.budget.seconds:  # A search that settled early leaves more time than is wanted.
-        wanted = compact_share(search) * search.budget.seconds - (search.budget.elapsed - began)
+        wanted = own_share * search.budget.seconds - (search.budget.elapsed - began)
         share = float(np.clip(max(wanted, seconds) / max(left, 1e-3), 0, 1))
     search.run(STAGE, sampling, share, reserve, trial_share=1.0)
     return Searched(search, _specs(search.history.complete(STAGE)))

@@ -23,6 +23,8 @@ SPLIT_SECONDS = 2e-4
 SPLIT_CELL_SECONDS = 1.6e-9
 SCANNED_FEATURES = 32
 EXTRA_SPLITS = 25
+MARGIN_SECONDS = 4e-3  # Each further class has its own derivatives and solve.
+MARGIN_ROW_SECONDS = 1.2e-6
 GRAM_SECONDS = 3.5e-11
 INVERSE_SECONDS = 2.3e-10
 LEADING_PASSES = 1.5  # What the smaller passes before the full ones add up to.
@@ -78,7 +80,8 @@ def pruning_seconds(shape: Shape, rows: int, splits: int, passes: int) -> float:
     cells = rows * (min(shape.features, SCANNED_FEATURES) + ROW_OVERHEAD_FEATURES)
     scanning = (splits + EXTRA_SPLITS) * (SPLIT_SECONDS + SPLIT_CELL_SECONDS * cells)
     solving = splits**2 * (GRAM_SECONDS * rows + INVERSE_SECONDS * splits) / shape.margins
-    return (passes + LEADING_PASSES) * (scanning + solving)
+    further_classes = (shape.margins - 1) * (MARGIN_SECONDS + MARGIN_ROW_SECONDS * rows)
+    return (passes + LEADING_PASSES) * (scanning + solving + further_classes)
 
 
 def teaching_seconds(problem: Problem, trial: Trial) -> float:
