@@ -30,8 +30,7 @@ SUITES = {
     "large": ([], ["flights"]),
 }
 TIMED_ROWS = 25
-TIMED_ROUNDS = 3
-SETTLING_SECONDS = 0.3  # Just after training, the machine is still clearing up.
+TIMING_SECONDS = 2
 LONG_TEXT_WORDS = 100
 BULK_ROWS = 50_000
 BULK_TABLES = ("adult", "bank_marketing", "california_housing", "seoul_bike", "telco_churn")
@@ -39,11 +38,20 @@ BULK_TABLES = ("adult", "bank_marketing", "california_housing", "seoul_bike", "t
 
 def one_row_ms(predict, rows):
     positions = range(min(TIMED_ROWS, len(rows)))
-    medians = []
-    for _ in range(TIMED_ROUNDS):
-        time.sleep(SETTLING_SECONDS)
-        medians.append(np.median([timed(predict, rows.iloc[[p]].copy())[1] for p in positions]))
-    return 1e3 * float(min(medians))
+
+    def median():
+        return np.median([timed(predict, rows.iloc[[p]].copy())[1] for p in positions])
+
+    return 1e3 * fastest(median)
+
+
+def fastest(seconds_of):
+    """Of as many runs as TIMING_SECONDS hold, since a shared machine has slow moments."""
+    end = time.perf_counter() + TIMING_SECONDS
+    least = seconds_of()
+    while time.perf_counter() < end:
+        least = min(least, seconds_of())
+    return float(least)
 
 
 def with_long_text(features):
@@ -61,7 +69,7 @@ def measure(fit, table, budget, seed):
     if table.name in BULK_TABLES:
         getattr(predict, "faster", lambda: None)()
         bulk = many_rows(features, BULK_ROWS)
-        row["rows_per_second"] = BULK_ROWS / timed(predict, bulk)[1]
+        row["rows_per_second"] = BULK_ROWS / fastest(lambda: timed(predict, bulk)[1])
     row["one_row_ms"] = one_row_ms(predict, features)
     if len(long_texts := with_long_text(features)) >= TIMED_ROWS // 2:
         row["long_text_ms"] = one_row_ms(predict, long_texts)

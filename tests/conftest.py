@@ -70,6 +70,17 @@ def make_problem():
     return make
 
 
+@pytest.fixture(scope="module")
+def single_jobs_inline():
+    """With `jobs=1`, train in this process, since a worker takes seconds to start."""
+    from flexemble import tuner
+    from flexemble.search.machine import start_workers
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuner, "start_workers", lambda options, inline: start_workers(options, True))
+        yield
+
+
 @pytest.fixture(scope="session")
 def fit_table():
     """Search a frame whose target is `y`, without MLflow, and by default without processes."""

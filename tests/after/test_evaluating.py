@@ -12,6 +12,8 @@ from flexemble.monitoring import reading
 from flexemble.tables import request
 from flexemble.tracking.spark import struct_for
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 BREAKAGES = {
     "area": lambda frame: frame.area * 10.76,
     "city": lambda frame: frame.city.replace("Bern", "Berne"),

@@ -16,6 +16,8 @@ from flexemble.cli import main
 from flexemble.tracking.evidence import load_evidence
 from flexemble.tracking.known_rows import digest_rows
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 MODELS = ["blend", "booster", "classifier", "dated", "grouped"]
 

@@ -17,6 +17,8 @@ from flexemble.options import Options
 from flexemble.tables import load_training_table
 from flexemble.tuner import Tuner
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 QUICK = {"trials": 4, "jobs": 1, "folds": 3}
 BOOSTER = {"method": "traditional", "max_trees": 4, "ranges": {"learning_rate": (0.8, 1)}}
 MARKUP = "<script>alert(1)</script>[/b]"

@@ -15,6 +15,8 @@ from flexemble.selection.thresholds import ThresholdCurve
 from flexemble.serving.release import Release
 from flexemble.tracking.publishing import register_run
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 QUICK = {"method": "ensemble", "trials": 2, "jobs": 1}
 
 
@@ -136,7 +138,7 @@ def test_an_own_metric_and_splitter_score_resume_and_promote(client, houses):
     frame = houses.set_axis([f"house {number}" for number in range(len(houses))])
     frame.loc["house 200", "price"] = np.nan
     own = {"metric": within_five_percent, "folds": model_selection.TimeSeriesSplit(3)}
-    result = flexemble.train(frame, "price", name="own", **own, **QUICK | {"jobs": 2})
+    result = flexemble.train(frame, "price", name="own-metric", **own, **QUICK | {"jobs": 2})
 
     assert result.metric == "within_five_percent" and result.score > result.baseline_score
     assert result.out_of_fold.index.equals(frame.index)

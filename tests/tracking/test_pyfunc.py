@@ -16,6 +16,8 @@ from mlflow.exceptions import MlflowException
 import flexemble
 from flexemble.tracking import download, resolve
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 WITHOUT_TRAINING_CODE = """
 import json, sys
 for name in ("flexemble", "xgboost", "lightgbm", "catboost", "sklearn", "onnx", "hyperopt"):

@@ -17,6 +17,8 @@ import flexemble
 from flexemble.errors import UserError
 from flexemble.tuner import Tuner
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 
 @pytest.fixture
 def refusal(houses, quick, monkeypatch):

@@ -14,6 +14,8 @@ from flexemble.tracking.publishing import candidate_runs, register_run
 from flexemble.tracking.refitting import find_origin
 from flexemble.tracking.versions import logged_model_id
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 
 def aliases(client, name):
     return {alias: int(v) for alias, v in client.get_registered_model(name).aliases.items()}

@@ -12,6 +12,8 @@ import pytest
 import flexemble
 from flexemble.tracking.relocation import find_moves
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 
 @pytest.fixture
 def enter(no_store, monkeypatch):

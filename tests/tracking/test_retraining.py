@@ -11,6 +11,8 @@ import flexemble
 from flexemble import UserError
 from flexemble.tracking.workfolder import KEPT_SEARCHES, WorkFolder
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 CUT = "2020-07-01"
 
 

@@ -17,6 +17,8 @@ import flexemble
 from flexemble.tracking import log_study
 from flexemble.tracking.store import without_secrets
 
+pytestmark = pytest.mark.usefixtures("single_jobs_inline")
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -12,7 +12,7 @@ MOST_MEMBERS = 10  # Each costs a final fit and time in every prediction.
 LEAST_WEIGHT = 0.03  # A lighter member changes the loss by less than its noise.
 # The share of loss that fewer members may cost. Only on many rows can so little be measured.
 SPEED_ALLOWANCE = 0.001
-LEAST_ROWS_TO_TRIM = 5000
+LEAST_ROWS_TO_TRIM = 2500
 
 
 def regularised_ensemble(pool: Pool, draw: int) -> Blend:
