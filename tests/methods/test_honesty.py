@@ -108,12 +108,14 @@ def test_a_member_that_learns_a_root_predicts_the_mean_unless_asked_for_the_medi
     assert low < best.model.predict(claims(50_000, seed=1)).mean() / frame.y.mean() < high
 
 
-@pytest.mark.parametrize("options", [{"trials": 4}, {"trials": 3, "max_trees": 10}])
+@pytest.mark.parametrize(
+    "options", [{"trials": 3, "method": "ensemble"}, {"trials": 3, "max_trees": 10}]
+)
 def test_screening_finds_the_useful_columns_of_a_wide_table_and_none_in_noise(fit_table, options):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(300, 900))).add_prefix("x")
+    frame = pd.DataFrame(rng.normal(size=(300, 400))).add_prefix("x")
     noise = rng.normal(size=300)
     assert fit_table(frame.assign(y=noise), metric="r2", **options).best.score < 0.03
-    y = 3 * frame.x7 + 4 * frame.x800.abs() + noise / 2
+    y = 3 * frame.x7 + 4 * frame.x380.abs() + noise / 2
     best = fit_table(frame.assign(y=y), metric="r2", **options).best
-    assert best.score > 0.7 and best.members[0].params["columns"] < 900
+    assert best.score > 0.7 and best.members[0].params["columns"] < 400

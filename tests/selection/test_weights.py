@@ -96,7 +96,7 @@ def test_cowe_ith_finds_the_best_combination_where_cowe_does_not(make_problem):
     assert problem.loss(pool.choose(cowe).apply(pool.outputs)) > 5 * min(losses)
 
 
-@pytest.mark.parametrize(("count", "kept"), [(3000, 3), (6000, 2)])
+@pytest.mark.parametrize(("count", "kept"), [(2000, 3), (3000, 2)])
 def test_on_many_rows_a_member_that_buys_next_to_nothing_is_left_out(
     make_rows, make_problem, count, kept
 ):

@@ -57,12 +57,14 @@ def test_costs_imply_their_threshold_unless_the_rows_show_a_better_one():
 def test_a_rule_is_shown_changed_without_training_and_kept_by_a_refit(client, cli):
     frame, unseen = loans(), loans(20_000, seed=1)
     first = flexemble.train(frame, "y", name="loans", costs="fn=10,fp=1", **QUICK)
-    assert "It predicts 'bad' from a probability of 0.0909" in str(first)
+    threshold = first.model.decision.threshold
+    assert threshold == pytest.approx(1 / 11, abs=0.003)  # Held-out rows may move it a little.
+    assert f"It predicts 'bad' from a probability of {threshold:.3g}" in str(first)
     assert Release(first.model, "loans", 1).describe()["decision"]["rule"] == {
         "costs": {"fn": 10, "fp": 1}
     }
     report = Path(client.download_artifacts(first.run_id, "report.html")).read_text()
-    assert "Precision and recall" in report and "Lift" in report and "0.0909" in report
+    assert "Precision and recall" in report and "Lift" in report and f"{threshold:.3g}" in report
 
     assert "a recall of 9" in cli("register", first.run_id, "--min-recall", 0.9).out
     flagged = mlflow.pyfunc.load_model("models:/loans/2").predict(unseen) == "bad"
