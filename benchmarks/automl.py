@@ -25,7 +25,7 @@ SUITES = {
     "clean": (TUNING, UNSEEN),
     "working": (
         ["fine_foods", "birds", "movies", "movielens", "salaries"],
-        ["messages", "app_reviews", "lectures"],
+        ["messages", "app_reviews", "lectures", "open_payments", "midwest_survey", "videogames"],
     ),
     "large": ([], ["flights"]),
 }

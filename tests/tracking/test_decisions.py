@@ -54,11 +54,20 @@ def test_costs_imply_their_threshold_unless_the_rows_show_a_better_one():
     assert np.diff(calibrated.flagged, prepend=0).min() >= 10
 
 
+def test_a_few_negative_rows_in_a_row_do_not_move_the_threshold_that_costs_imply():
+    def threshold(negatives):
+        curve = ThresholdCurve([0.11, 0.1, 0.0], [90, 90, 100], [300, 300 + negatives, 900])
+        return curve.decide({"costs": {"fn": 9, "fp": 1}}, 0.5).threshold
+
+    assert threshold(negatives=15) == 0.1  # At a chance of a tenth, that happens one time in five.
+    assert threshold(negatives=150) == 0.11
+
+
 def test_a_rule_is_shown_changed_without_training_and_kept_by_a_refit(client, cli):
     frame, unseen = loans(), loans(20_000, seed=1)
     first = flexemble.train(frame, "y", name="loans", costs="fn=10,fp=1", **QUICK)
     threshold = first.model.decision.threshold
-    assert threshold == pytest.approx(1 / 11, abs=0.003)  # Held-out rows may move it a little.
+    assert threshold == pytest.approx(1 / 11)
     assert f"It predicts 'bad' from a probability of {threshold:.3g}" in str(first)
     assert Release(first.model, "loans", 1).describe()["decision"]["rule"] == {
         "costs": {"fn": 10, "fp": 1}

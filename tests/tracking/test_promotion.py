@@ -249,7 +249,7 @@ def test_a_new_metric_must_not_cost_the_old_one():
     blurred = contend(lambda: DecisionTreeClassifier(max_depth=1), frame)
     assert verdict(blurred, contend(LogisticRegression, frame, terms={"metric": "auc"})).promoted
     timid = contend(
-        lambda: LogisticRegression(C=1e-4, fit_intercept=False), frame, terms={"metric": "auc"}
+        lambda: LogisticRegression(alpha=1e4, fit_intercept=False), frame, terms={"metric": "auc"}
     )
     assert "worse in logloss" in verdict(blurred, timid).reason
 

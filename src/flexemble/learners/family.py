@@ -11,7 +11,7 @@ import numpy as np
 from ..problem.rows import Rows
 from .around_mean import AroundMean, on_squared_error
 from .effects.columns import could_have_effects, has_free_text
-from .features.views import ALL_DERIVED
+from .features.views import ALL_DERIVED, SUMMARIES
 from .fit import Fit, Params, Resources
 from .root import RootFit, is_skewed
 from .space import SWITCH, Choice, Range, Space
@@ -23,11 +23,11 @@ from .wrapped import Starter, on_best_columns, on_effects, on_sample, on_step
 # Up to here, kernels and forests are among the best and cheapest members, and trees stay small.
 SMALL_ROWS = 3000
 NARROW_FEATURES = 300  # With more, most columns only cost time, and members screen them.
-# How many sums, differences and ratios of columns a member gets, or all the derived features.
-PAIRS = Choice((0, 6, 12, 24, ALL_DERIVED))
+# How many sums, differences and ratios of columns a member gets, or which other features.
+PAIRS = Choice((0, 6, 12, 24, ALL_DERIVED, SUMMARIES))
 # Any family's configurations may have these, which change the rows that it is given.
 SHARED_PARAMETERS = {
-    "effects": "whether texts and ids come as the effects that a sparse linear model finds",
+    "effects": "whether texts, ids and places come with the effects that are learnt for them",
     "rows": "a cap on the training rows",
     "columns": "how many of the best columns to keep",
     "power": "the power of the target to learn",

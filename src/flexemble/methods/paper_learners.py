@@ -26,8 +26,8 @@ class Lasso(Family):
         from sklearn import linear_model
 
         if rows.classes:
-            inverse = 1 / (params["alpha"] * len(rows))
-            estimator = linear_model.LogisticRegression(C=inverse, l1_ratio=1, solver="saga")
+            penalty = params["alpha"] * len(rows)  # Lasso's is for the mean loss, and this the sum.
+            estimator = linear_model.LogisticRegression(alpha=penalty, l1_ratio=1, solver="saga")
         else:
             estimator = linear_model.Lasso(params["alpha"] / rows.target.scale)
         estimator.set_params(random_state=resources.seed)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +13,13 @@ import numpy as np
 from ..errors import UnfamiliarInputWarning, UserError
 from . import storage
 from .answers import Answer, Output, as_sentences, reasons
+from .batches import in_batches
 from .blend import Blend, choose_classes
 from .decision import Decision
 from .encoding import Encoder, Schema, Target
 from .encoding.frames import row_number
 from .interval import Interval
-from .member import CHUNK_ROWS, Member, Predictor, available_cores, predict_each
-from .ordering import similar_rows_together
+from .member import Member, Predictor, predict_each
 from .profile import Profile, Record
 from .questions import PREDICTION_ONLY, PredictOptions
 from .reference import STAND_INS, Reference, Screen, Screened
@@ -28,9 +27,6 @@ from .shapley import Explainer
 
 if TYPE_CHECKING:
     import pandas as pd
-
-THREAD_ROWS = 4 * CHUNK_ROWS  # What a thread takes at a time.
-STAND_IN_CELLS = 2**22  # Bounds the memory of the copies made of rows with unknown cells.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -278,38 +274,14 @@ class Model:
         if screened is None:
             return self._blended(features)
         outputs = self._blended(screened.features)
-        rows, by_stand_in = self._with_stand_ins(screened.features, screened.unknown)
+        rows, by_stand_in = self.screen.predict_with_stand_ins(
+            self._blended, screened.features, screened.unknown
+        )
         outputs[rows] = by_stand_in.mean(axis=0)
         return outputs
 
-    def _with_stand_ins(
-        self, features: np.ndarray, cells: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that have any of these cells, and their outputs with each stand-in there."""
-        rows = np.flatnonzero(cells.any(axis=1))
-        width = features.shape[1]
-        parts = []
-        for part in np.array_split(rows, 1 + STAND_INS * len(rows) * width // STAND_IN_CELLS):
-            variants = self.screen.with_stand_ins(features[part], cells[part])
-            outputs = self._blended(variants.reshape(-1, width))
-            parts.append(outputs.reshape(STAND_INS, len(part), outputs.shape[1]))
-        return rows, np.concatenate(parts, axis=1)
-
     def _blended(self, features: np.ndarray) -> np.ndarray:
-        if len(features) == 0:
-            return np.empty((0, self.target.width))
-        if len(features) <= CHUNK_ROWS:
-            return self._blended_on_one_thread(features)
-        cores = available_cores()
-        order = similar_rows_together(features)
-        outputs = np.empty((len(features), self.target.width))
-
-        def fill(rows: np.ndarray) -> None:
-            outputs[rows] = self._blended_on_one_thread(features.take(rows, axis=0))
-
-        with ThreadPoolExecutor(cores) as threads:
-            list(threads.map(fill, np.array_split(order, max(cores, len(order) // THREAD_ROWS))))
-        return outputs
+        return in_batches(self._blended_on_one_thread, features, self.target.width)
 
     def _blended_on_one_thread(self, features: np.ndarray) -> np.ndarray:
         outputs = self.blend.apply(predict_each(self.members, features))
@@ -358,7 +330,9 @@ class Model:
         distances = self.interval.distances(familiar, centres, coverage)
         if screened:
             # A doubtful cell could have held any typical value, which adds to the usual error.
-            rows, by_stand_in = self._with_stand_ins(screened.features, screened.doubtful)
+            rows, by_stand_in = self.screen.predict_with_stand_ins(
+                self._blended, screened.features, screened.doubtful
+            )
             deviations = self.target.standardise(self.target.central(by_stand_in)) - centres[rows]
             spread = np.sqrt((deviations[:, :, 0] ** 2).sum(axis=0) / (STAND_INS - 1))
             added = NormalDist().inv_cdf((1 + coverage) / 2) * spread

@@ -7,6 +7,7 @@ predicted once with each of a few typical values in its place, and those predict
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -18,6 +19,7 @@ from .encoding import Schema
 STAND_INS = 8  # Each is stored for every feature, and costs a prediction in every unknown row.
 LEAST_LEARNT_ROWS = 5  # With fewer missing cells or rare levels, members learn only their noise.
 SAMPLE_ROWS = 20_000
+STAND_IN_CELLS = 2**22  # Bounds the memory of the copies made of rows with unknown cells.
 
 Kind = Literal["unseen_level", "new_null", "far_out"]
 Counts = Counter[tuple[str, Kind]]  # Rows, by column and by what is unfamiliar in it.
@@ -131,9 +133,18 @@ class Screen:
             ),
         )
 
-    def with_stand_ins(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """(STAND_INS, rows, features): the rows, with each typical value in these cells."""
-        return np.where(cells, self.stand_ins[:, None, :], features)
+    def predict_with_stand_ins(
+        self, predict: Callable[[np.ndarray], np.ndarray], features: np.ndarray, cells: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have any of these cells, and (STAND_INS, those rows, outputs)."""
+        rows = np.flatnonzero(cells.any(axis=1))
+        width = features.shape[1]
+        parts = []
+        for part in np.array_split(rows, 1 + STAND_INS * len(rows) * width // STAND_IN_CELLS):
+            variants = np.where(cells[part], self.stand_ins[:, None, :], features[part])
+            outputs = predict(variants.reshape(-1, width))
+            parts.append(outputs.reshape(STAND_INS, len(part), outputs.shape[1]))
+        return rows, np.concatenate(parts, axis=1)
 
     @cached_property
     def stand_ins(self) -> np.ndarray:

@@ -102,7 +102,9 @@ class ThresholdCurve:
         more_hits = np.subtract(self.hits, hits)
         more_alarms = np.subtract(self.alarms, alarms)
         savings = fn * more_hits - fp * more_alarms
-        errors = np.sqrt(fn**2 * np.abs(more_hits) + fp**2 * np.abs(more_alarms))
+        # At the implied threshold, each row's saving has the variance fn × fp. The counts' own
+        # variance would trust a short stretch that happens to hold no positive row.
+        errors = np.sqrt(fn * fp * np.abs(more_hits + more_alarms))
         best = int(savings.argmax())
         return self.cuts[best] if savings[best] > BETTER_ERRORS * errors[best] else implied
 

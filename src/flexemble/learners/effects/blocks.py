@@ -82,7 +82,7 @@ class Spline(Block):
         share_after = positions - before
         entries = np.column_stack([before, before + 1])
         shares = np.column_stack([1 - share_after, share_after])
-        super().__init__(_rows_of(entries, shares, len(knots) + 2), SPLINE_PENALTY)
+        super().__init__(rows_of(entries, shares, len(knots) + 2), SPLINE_PENALTY)
 
 
 class Levels(SavedBlock):
@@ -92,7 +92,7 @@ class Levels(SavedBlock):
         self.key = key
         self.source = key.features
         codes = key.training[:, None]
-        super().__init__(_rows_of(codes, codes < key.count, key.count + 1), penalty)
+        super().__init__(rows_of(codes, codes < key.count, key.count + 1), penalty)
 
     def write(self, graph: Graph, weights: np.ndarray) -> str:
         return _over_entries(graph, "ReduceSum", graph.op("Gather", weights, self.key.write(graph)))
@@ -120,9 +120,9 @@ class Terms(SavedBlock):
         numbers = rows.terms[:, column.slots.start : column.slots.stop].astype(np.int32)
         # A category's cells repeat, and each distinct one is worked out only once.
         cells = pd.factorize(np.array(list(map(bytes, numbers)), object))[0]
-        self.matrix = _rows_of(cells[:, None], np.ones((len(rows), 1)), cells.max() + 1)
+        self.matrix = rows_of(cells[:, None], np.ones((len(rows), 1)), cells.max() + 1)
         numbers = numbers[np.unique(cells, return_index=True)[1]]
-        presence = _rows_of(numbers, numbers > 0, size)
+        presence = rows_of(numbers, numbers > 0, size)
         rows_per_cell = np.bincount(cells)
 
         terms, parts = column.stands_for
@@ -198,7 +198,7 @@ class Terms(SavedBlock):
         return graph.op("Div", _over_entries(graph, "ReduceSum", values), norms)
 
 
-def _rows_of(entries: np.ndarray, values: np.ndarray, size: int) -> sparse.csr_array:
+def rows_of(entries: np.ndarray, values: np.ndarray, size: int) -> sparse.csr_array:
     """The matrix in which each row has these values at these entries."""
     is_set = values != 0
     starts = np.append(0, is_set.sum(axis=1).cumsum()).astype(np.int32)

@@ -8,7 +8,7 @@ from ...problem.rows import Rows
 from ..features.columns import column_ranking
 from ..features.grid import Cut, GridKey
 from .blocks import Block, Intercept, Levels, SavedBlock, Spline, Terms
-from .columns import crosses, many_levelled, recurring_whole_numbers
+from .columns import could_have_ids, crosses, many_levelled, recurring_whole_numbers
 from .ridge import Ridge
 from .screening import acts_as_id, best_keys
 
@@ -38,6 +38,8 @@ class Design:
 
 def choose_design(rows: Rows, signal: np.ndarray) -> Design | None:
     """Whole numbers become ids, and then ids are crossed, where the residuals call for it."""
+    if not (rows.term_columns or could_have_ids(rows)):
+        return None
     plain = _plain_features(rows)
     categories = [feature for feature in plain if rows.levels[feature]]
     numbers = [feature for feature in plain if not rows.levels[feature]]

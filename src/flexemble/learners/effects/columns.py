@@ -1,4 +1,4 @@
-"""Which features could be ids, and which keys could be made of them. The target plays no part."""
+"""Which features could be ids, keys or the sides of a surface. The target plays no part."""
 
 from itertools import combinations
 
@@ -11,6 +11,8 @@ from ..features.grid import Cut, GridKey
 MANY_LEVELS = 30  # With fewer, trees and one-hot columns learn each level well enough.
 LEAST_ROWS_PER_VALUE = 3  # On average, for whole numbers to be tried as ids.
 SAMPLE_ROWS = 100_000
+LEAST_SURFACE_ROWS = 1500  # With fewer, rows seldom have close neighbours.
+FINE_VALUES = 100  # Among that many rows.
 MOST_CROSSED_IDS = 4
 # Into how many steps a number is cut for a cross: from halves of its range to one visit's moments.
 STEP_COUNTS = (4, 32, 512, 16_384, 262_144)
@@ -38,8 +40,30 @@ def _recurring_whole_numbers(rows: Rows) -> list[int]:
     ]
 
 
+def fine_numbers(rows: Rows) -> list[int]:
+    """Those with values enough to be a side of a surface."""
+    return rows.cached("fine numbers", lambda: _fine_numbers(rows))
+
+
+def _fine_numbers(rows: Rows) -> list[int]:
+    if len(rows) < LEAST_SURFACE_ROWS:
+        return []
+    sample = np.sort(rows.features[:: len(rows) // LEAST_SURFACE_ROWS], axis=0)
+    is_fine = (np.diff(sample, axis=0) > 0).sum(axis=0) >= FINE_VALUES
+    clocks = rows.timeline.clocks if rows.timeline else ()
+    return [
+        feature
+        for feature in np.flatnonzero(is_fine & (np.array(rows.levels) == 0)).tolist()
+        if feature not in clocks and not rows.direction(feature)
+    ]
+
+
+def could_have_ids(rows: Rows) -> bool:
+    return bool(many_levelled(rows) or recurring_whole_numbers(rows))
+
+
 def could_have_effects(rows: Rows) -> bool:
-    return bool(rows.term_columns or many_levelled(rows) or recurring_whole_numbers(rows))
+    return bool(rows.term_columns) or could_have_ids(rows) or len(fine_numbers(rows)) > 1
 
 
 def has_free_text(rows: Rows) -> bool:
@@ -67,11 +91,16 @@ def _steps_of(values: np.ndarray, feature: int) -> list[Cut]:
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) < 2:
         return []
-    low, high = np.nanquantile(values, [0.01, 0.99]).tolist()
-    span = high - low or float(distinct[-1] - distinct[0])
+    low, span = usual_range(values)
     # Steps finer than the values themselves would all give the same groups.
     counts = [count for count in STEP_COUNTS if count < 16 * len(distinct)]
     return [Cut(feature, low, span / count) for count in counts]
+
+
+def usual_range(values: np.ndarray) -> tuple[float, float]:
+    """Where it starts and how wide it is, outliers apart."""
+    low, high = np.nanquantile(values, [0.01, 0.99]).tolist()
+    return low, high - low or float(np.nanmax(values) - np.nanmin(values))
 
 
 def unrelated_pair(keys: list[GridKey]) -> tuple[GridKey, GridKey] | None:

@@ -1,5 +1,6 @@
-"""The features that members get in place of texts and ids."""
+"""The features that members get in place of texts and ids, and beside a place's coordinates."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,9 @@ from ...problem.rows import Rows
 from ...runtime.member import Member
 from ..features.tree_view import CLASS_DIRECTIONS, target_signal
 from ..onnx.graph import Graph
-from .blocks import SavedBlock
-from .choice import Design, choose_design
-from .columns import unrelated_pair
-from .factors import cross_fit_factors
-from .ridge import Ridge
+from .choice import choose_design
+from .sparse_model import SparseModel
+from .surfaces import find_surface
 
 PARTS = 5  # Ten cost half as much again, and gained nothing on held-out rows.
 MOST_DIRECTIONS = 24  # Of the classes. The time and the size grow with them.
@@ -22,85 +21,47 @@ MOST_KEPT_LEVELS = 100
 
 
 def fit_extractor(rows: Rows) -> Extractor | None:
-    """None where the rows have no text, and nothing that acts as an id."""
+    """None where the rows have no text, nothing that acts as an id, and no surface."""
     signal = target_signal(rows, MOST_DIRECTIONS).astype(np.float32)
     design = choose_design(rows, signal[:, :1])
-    return Extractor(rows, design, signal) if design else None
+    surface = find_surface(rows, signal[:, :CLASS_DIRECTIONS])
+    if not (design or surface):
+        return None
+    subsets = _parts(rows)[:, None] != np.arange(PARTS + 1)
+    model = SparseModel(rows, design, signal, subsets) if design else None
+
+    def write_effects(graph: Graph, fit: int) -> list[str]:
+        effects = model.write(graph, fit) if model else []
+        return [*effects, surface.write(graph, subsets[:, fit])] if surface else effects
+
+    return Extractor(rows, subsets, write_effects)
 
 
 class Extractor:
-    """The model is fitted once without each part of the rows, and once on all of them.
+    """The effects are fitted once without each part of the rows, and once on all of them.
 
     A training row gets its features from the fit that lacked it, and any other row from the last.
     """
 
-    def __init__(self, rows: Rows, design: Design, signal: np.ndarray) -> None:
-        self._design = design
-        self._width = rows.input_count
+    def __init__(
+        self, rows: Rows, subsets: np.ndarray, write_effects: Callable[[Graph, int], list[str]]
+    ) -> None:
         self._kept = _kept_features(rows)
-        self._subsets = _parts(rows)[:, None] != np.arange(PARTS + 1)
-        self._weights = Ridge(design.blocks, rows.weights).fit(signal, self._subsets)
-        self._directions = signal.shape[1]
-        self._factors = []
-        if pair := unrelated_pair([block.key for block in design.ids]):
-            residuals = signal[:, :1] - self._without_crosses()
-            self._factors = cross_fit_factors(pair, residuals, rows.weights, self._subsets)
-        # A category's code already says how common it is.
-        self._counted = [block for block in design.ids if not rows.levels[block.source[0]]]
-        self._counted += design.crosses
 
-        self.member = self._member(PARTS)
+        def member(fit: int) -> Member:
+            graph = Graph(rows.input_count)
+            kept = graph.columns(graph.features, self._kept)
+            return Member(graph.finish(graph.join(kept, *write_effects(graph, fit))))
+
+        self.member = member(PARTS)
         inputs = rows.inputs
-        held = [np.flatnonzero(~subset) for subset in self._subsets.T[:PARTS]]
-        by_part = [self._member(part).predict(inputs[own]) for part, own in enumerate(held)]
+        held = [np.flatnonzero(~subset) for subset in subsets.T[:PARTS]]
+        by_part = [member(part).predict(inputs[own]) for part, own in enumerate(held)]
         features = np.vstack(by_part)[np.argsort(np.concatenate(held))]
         self.training_rows = self._as_rows(rows, features)
-        del self._design, self._weights, self._counted  # Far larger than the graph made of them.
 
     def other_rows(self, rows: Rows) -> Rows:
         return rows.cached(self, lambda: self._as_rows(rows, self.member.predict(rows.inputs)))
-
-    def _without_crosses(self) -> np.ndarray:
-        """Each fit's first output, (rows, fits). Crosses would take what factors explain better."""
-        return np.sum(
-            [
-                block.matrix @ block.expand(np.ascontiguousarray(weights[:, :, 0]))
-                for block, weights in self._weights.items()
-                if block not in self._design.crosses
-            ],
-            axis=0,
-        )
-
-    def _member(self, fit: int) -> Member:
-        """The kept features, the sum of all effects, each source's effect, and further details."""
-        graph = Graph(self._width)
-        design = self._design
-        effects = {
-            block: block.write(graph, self._weights[block][:, fit]) for block in design.saved
-        }
-        summed = list(effects.values())
-        details = self._by_source(graph, effects)
-        for text in design.terms:
-            details += text.write_details(graph, self._weights[text][:, fit])
-        for block in self._counted:
-            details.append(block.write_count(graph, self._subsets[:, fit]))
-        if self._factors:
-            products = self._factors[fit].write(graph)
-            details.append(products)
-            summed.append(graph.op("Mul", products, np.eye(1, self._directions, dtype=np.float32)))
-        kept = graph.columns(graph.features, self._kept)
-        return Member(graph.finish(graph.join(kept, graph.op("Sum", *summed), *details)))
-
-    def _by_source(self, graph: Graph, effects: dict[SavedBlock, str]) -> list[str]:
-        """A level's own effect and that of its parts are one feature."""
-        if len(effects) == 1:
-            return []  # It would repeat the sum.
-        sources: dict[tuple[int, ...], list[str]] = {}
-        for block, effect in effects.items():
-            if block not in self._design.categories:
-                sources.setdefault(block.source, []).append(effect)
-        directions = range(min(self._directions, CLASS_DIRECTIONS))
-        return [graph.columns(graph.op("Sum", *own), directions) for own in sources.values()]
 
     def _as_rows(self, rows: Rows, features: np.ndarray) -> Rows:
         levels = [rows.levels[feature] for feature in self._kept]

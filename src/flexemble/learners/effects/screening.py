@@ -74,6 +74,11 @@ def acts_as_id(values: np.ndarray, residuals: np.ndarray) -> bool:
     return gain > LEAST_ID_SHARE * (residuals**2).sum()
 
 
+def explained_share(codes: np.ndarray, residuals: np.ndarray) -> float:
+    """Of the squared residuals, that the other rows of each row's group account for."""
+    return float(_gains(codes, residuals).max() / ((residuals**2).sum() + 1e-30))
+
+
 def _gains(codes: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """For each penalty, the squared error saved by giving each row the mean of its group's others.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...problem.rows import Rows
 from ..family import PAIRS, Family, Workload
-from ..features.views import ALL_DERIVED, VIEW_PARAMETERS, view_for
+from ..features.views import ALL_DERIVED, SUMMARIES, VIEW_PARAMETERS, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints
 from ..onnx.graph import Graph
 from ..onnx.libraries import catboost_trees
@@ -35,7 +35,7 @@ class CatBoost(Family):
         patient = {**slow, "learning_rate": workload.learning_rate(0.05), "pairs": ALL_DERIVED}
         return {
             90: {**usual, **quick},
-            170: {**usual, **slow, **workload.root},
+            170: {**usual, **slow, "pairs": SUMMARIES, **workload.root},
             260: {**usual, **patient, "rsm": 0.25},
         }
 

@@ -10,7 +10,7 @@ from ...problem.rows import Rows
 from ..family import Family, Workload
 from ..features.length_scales import fit_length_scales
 from ..features.neighbours import made_up_centres, squared_distances
-from ..features.views import view_for
+from ..features.views import SUMMARIES, view_for
 from ..fit import Fit, Params, Resources
 from ..onnx.graph import Graph
 from ..space import Choice, Range, Space
@@ -27,7 +27,7 @@ class Kernel(Family):
 
     def first_configurations(self, workload: Workload) -> dict[int, Params]:
         usual = {"centres": 1000, "rows": workload.row_cap(20_000), "scale": 1.0, "noise": 1.0}
-        on_ranks = {**usual, "pairs": 0, "view": "both", **workload.root}
+        on_ranks = {**usual, "pairs": SUMMARIES, "view": "both", **workload.root}
         local = {**usual, "pairs": 6, "view": "robust", "scale": 2.0}
         if workload.is_small:
             return {60: on_ranks, 150: {**usual, "pairs": 6, "view": "linear"}, 200: local}
@@ -38,7 +38,7 @@ class Kernel(Family):
             "scale": Range(0.4, 4, log=True),
             "noise": Range(0.1, 10, log=True),
             "view": Choice(("linear", "robust", "quantile", "both")),
-            "pairs": Choice((0, 6)),
+            "pairs": Choice((0, 6, SUMMARIES)),
         }
 
 
@@ -104,7 +104,7 @@ class KernelFit(Fit):
         y = np.append(self.rows.y, classes)
         weights = np.append(self.rows.weights, np.full(len(classes), 0.01))
         with warnings.catch_warnings(action="ignore"):
-            logistic = LogisticRegression(C=3).fit(scores, y, weights)
+            logistic = LogisticRegression(alpha=1 / 3).fit(scores, y, weights)
         self.coefficients = self.coefficients @ logistic.coef_.T
         self.bias = logistic.intercept_
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...problem.rows import Rows
 from ..family import PAIRS, Family, Workload
 from ..features.screening import lightgbm_obstacle, lightgbm_settings
-from ..features.views import ALL_DERIVED, VIEW_PARAMETERS, view_for
+from ..features.views import ALL_DERIVED, SUMMARIES, VIEW_PARAMETERS, view_for
 from ..fit import Fit, Params, Resources, geometric_checkpoints, rounds_to_converge
 from ..onnx.graph import Graph
 from ..onnx.libraries import lightgbm_trees
@@ -43,13 +43,15 @@ class LightGBM(Family):
         derived = {"pairs": ALL_DERIVED, "feature_fraction": 0.3}
         return {
             10: {**usual, "pairs": 12, **workload.root},
-            120: {**shallow, "max_bin": 1023, "feature_fraction": 0.4},
+            120: {**shallow, "max_bin": 1023, "feature_fraction": 0.4, "pairs": SUMMARIES},
             130: {**randomised, "extra_trees": True, "feature_fraction": 0.8, "pairs": 6},
             180: {**deep, "feature_fraction": 0.3, "one_hot": True, "pairs": 24},
             (220 if workload.is_small else 85): {**usual, **derived, **workload.root},
+            215: {**randomised, "extra_trees": True, "feature_fraction": 0.5, "pairs": SUMMARIES},
             # From here on, configurations are for runs of minutes.
             240: {**slow, **derived},
             270: {**slow, "extra_trees": True, "feature_fraction": 0.7, "pairs": 12},
+            280: {**slow, "feature_fraction": 0.3, "pairs": SUMMARIES},
         }
 
     def compact_configurations(self, workload: Workload) -> list[Params]:

@@ -31,7 +31,7 @@ class Linear(Family):
         if _is_generalised(rows):
             return GeneralisedLinearFit(params, rows, resources)
         if rows.classes:
-            logistic = LogisticRegression(C=params["C"], max_iter=150)
+            logistic = LogisticRegression(alpha=1 / params["C"], max_iter=150)
             return EstimatorFit(params, rows, resources, logistic)
         least = 0 if rows.times is None else LEAST_PENALTY_IN_TIME
         return RidgeFit(params, rows, resources, RidgeCV(alphas=PENALTIES[least <= PENALTIES]))

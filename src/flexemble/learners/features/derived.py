@@ -3,7 +3,7 @@
 Hundreds are screened by a small booster, and the few that it uses most are kept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -15,6 +15,7 @@ from ..onnx.graph import Graph
 from .grid import Cut, GridKey
 from .pairs import Pair, pairs_of, useful_numbers, write_pairs
 from .screening import feature_gains
+from .summaries import STATISTICS, Summary
 
 SCREENED_ROWS = 6000
 # How many of the most useful columns or terms are combined, and how many results are kept.
@@ -46,19 +47,22 @@ class Relative:
 
 @dataclass(frozen=True)
 class Derived:
-    pairs: list[Pair]
-    triples: list[Pair]  # Of the features and, numbered after them, the pairs.
-    relatives: list[Relative]
+    pairs: Sequence[Pair] = ()
+    triples: Sequence[Pair] = ()  # Of the features and, numbered after them, the pairs.
+    relatives: Sequence[Relative] = ()
+    summaries: Sequence[Summary] = ()
 
     def __len__(self) -> int:
-        return len(self.pairs) + len(self.triples) + len(self.relatives)
+        terms = len(self.pairs) + len(self.triples) + len(self.relatives)
+        return terms + STATISTICS * len(self.summaries)
 
     def write(self, graph: Graph) -> str:
         parts = [write_pairs(graph, self.pairs)] if self.pairs else []
         if self.triples:
             with graph.reading(graph.join(graph.features, *parts), graph.width + len(self.pairs)):
                 parts.append(write_pairs(graph, self.triples))
-        return graph.join(*parts, *(relative.write(graph) for relative in self.relatives))
+        parts += [relative.write(graph) for relative in self.relatives]
+        return graph.join(*parts, *(summary.write(graph) for summary in self.summaries))
 
 
 def find_derived(rows: Rows, matrix: np.ndarray) -> Derived:
@@ -80,14 +84,14 @@ def find_derived(rows: Rows, matrix: np.ndarray) -> Derived:
 
     numbers = useful_numbers(sample, matrix, PAIRED_NUMBERS)
     pairs = [pair for two in combinations(numbers, 2) for pair in _arithmetic(matrix, *two)]
-    pairs = best(pairs, KEPT_PAIRS, lambda terms: Derived(terms, [], []))
+    pairs = best(pairs, KEPT_PAIRS, Derived)
     triples = []
     if pairs:
-        columns = np.column_stack([sample.features, values_of(Derived(pairs, [], []))])
+        columns = np.column_stack([sample.features, values_of(Derived(pairs))])
         leaders = range(rows.feature_count, columns.shape[1])[:EXTENDED_TERMS]
         for two in product(leaders, numbers[:EXTENDED_TERMS]):
             triples += _arithmetic(columns, *two)
-        triples = best(triples, KEPT_TRIPLES, lambda terms: Derived(pairs, terms, []))
+        triples = best(triples, KEPT_TRIPLES, lambda terms: Derived(pairs, terms))
     by_gain = np.argsort(-feature_gains(sample, matrix)[: rows.feature_count])
     relatives = [
         Relative(number, key, _group_means(rows.features[:, number], key))
@@ -95,7 +99,7 @@ def find_derived(rows: Rows, matrix: np.ndarray) -> Derived:
         for number in numbers[:GROUPED_NUMBERS]
         if key.features != (number,)
     ]
-    relatives = best(relatives, KEPT_RELATIVES, lambda terms: Derived([], [], terms))
+    relatives = best(relatives, KEPT_RELATIVES, lambda terms: Derived(relatives=terms))
     return Derived(pairs, triples, relatives)
 
 

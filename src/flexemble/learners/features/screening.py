@@ -32,6 +32,17 @@ def feature_gains(rows: Rows, matrix: np.ndarray) -> np.ndarray:
     return lightgbm.train(settings, data, rounds).feature_importance("gain")
 
 
+def small_booster_fit(matrix: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's gain, and each row's residual. All zero where LightGBM cannot load."""
+    if lightgbm_obstacle():
+        return np.zeros(matrix.shape[1]), np.zeros(len(matrix))
+    import lightgbm
+
+    settings = {**lightgbm_settings(), **_SMALL_BOOSTER, "max_bin": 255}
+    booster = lightgbm.train(settings, lightgbm.Dataset(matrix, values), 2 * _TREES)
+    return booster.feature_importance("gain"), values - booster.predict(matrix, num_threads=1)
+
+
 @cache
 def lightgbm_obstacle() -> str | None:
     """Unlike the other libraries, LightGBM's package does not bring the OpenMP that it needs."""

@@ -1,5 +1,7 @@
 """The view that a member's parameters ask for, shared by all trials on the same rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...problem.rows import Rows
@@ -7,6 +9,7 @@ from ..fit import Params
 from .dense_view import DenseView
 from .derived import Derived, find_derived
 from .pairs import find_pairs
+from .summaries import find_summaries
 from .tree_view import TreeView
 from .view import View
 
@@ -14,6 +17,7 @@ VIEW_PARAMETERS = ("view", "one_hot", "pairs", "knots")
 MOST_RAMPS = 1200  # Over all columns, so a wide table gets fewer for each.
 USUAL_KNOTS = 12
 ALL_DERIVED = "derived"
+SUMMARIES = "summaries"
 
 
 def view_for(rows: Rows, params: Params) -> View:
@@ -24,7 +28,7 @@ def view_for(rows: Rows, params: Params) -> View:
 
 
 def tree_view(rows: Rows, one_hot: bool = False, pairs: int | str = 0) -> TreeView:
-    """`pairs` is how many of the best pairs to add, or ALL_DERIVED."""
+    """`pairs` is how many of the best pairs to add, or ALL_DERIVED, or SUMMARIES."""
     one_hot = one_hot and max(rows.levels) > 2
     return rows.cached(
         ("tree view", one_hot, pairs), lambda: TreeView(rows, one_hot, _derived(rows, pairs))
@@ -39,9 +43,11 @@ def dense_view(rows: Rows, mode: str, pairs: int | str = 0, knots: int = USUAL_K
 
 
 def _derived(rows: Rows, pairs: int | str) -> Derived:
+    def found[T](find: Callable[[Rows, np.ndarray], T]) -> T:
+        return rows.cached(find, lambda: find(rows, tree_view(rows).training))
+
+    if pairs == SUMMARIES:
+        return Derived(summaries=found(find_summaries))
     if isinstance(pairs, str):
-        return rows.cached("derived", lambda: find_derived(rows, tree_view(rows).training))
-    if not pairs:
-        return Derived([], [], [])
-    best = rows.cached("pairs", lambda: find_pairs(rows, tree_view(rows).training))
-    return Derived(best[:pairs], [], [])
+        return found(find_derived)
+    return Derived(found(find_pairs)[:pairs]) if pairs else Derived()

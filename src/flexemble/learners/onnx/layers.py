@@ -18,7 +18,9 @@ class Layer(NamedTuple):
 def write_layers(graph: Graph, value: str, layers: Sequence[Layer], activation: str) -> str:
     """The last layer's margins."""
     for depth, layer in enumerate(layers):
-        if depth:
+        if depth and activation == "silu":
+            value = graph.op("Mul", value, graph.op("Sigmoid", value))
+        elif depth:
             value = graph.op(_ACTIVATIONS[activation], value)
         value = graph.dense(value, layer.weights.astype(np.float32), layer.bias)
     return value
