@@ -245,7 +245,7 @@ class _Training:
         tested = 0 if self.test is None else len(self.test.y)
         columns = len(self.table.schema.columns)
         seconds = costs.logging_seconds(columns, tested, is_remote=server_address() is not None)
-        seconds += importance_seconds(options.seconds or 0)
+        seconds += 2 * importance_seconds(options.seconds or 0)  # The effects take as long.
         if options.registers and options.promote and (tags := champion_tags(client, self.name)):
             rows = len(self.table.y)
             if tested:  # Both models predict the test rows.

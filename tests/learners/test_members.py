@@ -134,3 +134,23 @@ def test_derived_features_find_a_term_of_three_numbers_and_a_number_within_its_g
 
     assert error_share(lambda a, b, c, d, kind: np.sign(a * c - b / 7)) < 0.85
     assert error_share(lambda a, b, c, d, kind: b - 10 * np.sin(kind)) < 0.5
+
+
+def test_readings_that_move_together_are_summarised_and_others_are_not(make_rows):
+    def readings(seed, shared):
+        """The target is how far ten readings, each in its own unit, disagree."""
+        rng = np.random.default_rng(seed)
+        own = rng.normal(size=(1500, 10)) * rng.uniform(0.1, 1, (1500, 1))
+        values = own + shared * rng.normal(size=(1500, 1))
+        features = (values * np.geomspace(1, 1000, 10)).astype(np.float32)
+        features[::20, 0] = np.nan
+        return replace(make_rows(count=1500), features=features, y=own.std(1), levels=(0,) * 10)
+
+    rows, unseen = readings(0, shared=2), readings(1, shared=2)
+    usual = FAMILIES["lightgbm"].first_configurations(Workload(rows))[10]
+    errors = []
+    for pairs in ("summaries", 0):
+        fit = grown(Configuration("lightgbm", usual | {"pairs": pairs, "power": 1}), rows)
+        errors.append(np.std(export(fit).predict(unseen.features)[:, 0] - unseen.y))
+    assert errors[0] < errors[1] / 2
+    assert tree_view(readings(0, shared=0), pairs="summaries").training.shape[1] == 10

@@ -136,3 +136,9 @@ def test_a_search_whose_trials_were_all_cut_short_was_too_short():
     assert Budget(5).was_too_short(trials(True))
     assert not Budget(5).was_too_short(trials(False))
     assert not Budget(trials=1).was_too_short(trials(False)[:1])
+
+
+def test_a_long_run_gains_more_trials_than_folds():
+    shape = Shape(15_000, 10)
+    short, long = (rows_in_a_trial(shape, budget_for(shape, seconds, 2)) for seconds in (30, 240))
+    assert 1 < long / short < 8**0.5

@@ -157,9 +157,13 @@ class Budget:
         fits_per_trial = self.effort / WANTED_TRIALS / costs.boosting_seconds(shape)
         if folds:
             counts = FoldCounts(folds, folds, is_exact=True)
+        elif one_booster or journal_format == 1:
+            counts = _fold_counts(shape.rows, fits_per_trial, one_booster)
         else:
-            fold_cost = 1 if one_booster or journal_format == 1 else SPARE_FOLD_COST
-            counts = _fold_counts(shape.rows, fits_per_trial, one_booster, fold_cost)
+            # Past a default run's effort, and two folds, all further time buys trials.
+            length = max(self.effort / COUNTED_CORE_SECONDS, 1)
+            fits = max(fits_per_trial / length, min(fits_per_trial, 2 * SPARE_FOLD_COST))
+            counts = _fold_counts(shape.rows, fits, one_booster, SPARE_FOLD_COST)
         shortfall = counts.scored / fits_per_trial
         training_rows = None
         if shortfall > MOST_SHORTFALL and shape.rows > 10 * LEAST_SCORED_ROWS:

@@ -32,7 +32,7 @@ EXPORT_SECONDS = 0.12  # To write a member as ONNX and check it.
 REFIT_MARGIN = 1.15  # A final fit has more rounds too.
 RECENT_TRIALS = 40
 # What follows the search, for a default ensemble.
-LOGGING_SECONDS = 0.7
+LOGGING_SECONDS = 1.2
 COLUMN_SECONDS = 6e-4  # To save each, and for MLflow to write and check it in a signature.
 REMOTE_LOGGING_SECONDS = 1.0  # More, through a tracking server.
 CHAMPION_SECONDS = 0.2  # To fetch it.

@@ -13,7 +13,7 @@ from .columns import fine_numbers, usual_range
 from .screening import explained_share
 
 SCREENED_ROWS = 20_000
-SCREENED_CELLS = 1_000_000
+SCREENED_CELLS = 1_000_000  # So a very wide table has too few rows to show a surface.
 PAIRED_NUMBERS = 8
 SCREENED_STEPS = (24, 96, 384)  # Along each side of a grid.
 LEAST_SHARE = 0.02  # Of what a small booster leaves, that a pair must explain.
@@ -33,22 +33,24 @@ MEAN_STEP = 0.25  # In standard deviations.
 
 def find_surface(rows: Rows, signal: np.ndarray) -> Surface | None:
     """The best pair of numbers, if rows that are close in both share a small booster's errors."""
-    numbers = fine_numbers(rows)
-    if len(numbers) < 2:
+    if len(fine_numbers(rows)) < 2:
         return None
     # Copies of a row, or rows of one group, would be each other's neighbours.
-    sample = np.arange(len(rows))
+    positions = np.arange(len(rows))
     if rows.clusters is not None:
-        sample = np.unique(rows.clusters, return_index=True)[1]
-    most_rows = min(SCREENED_ROWS, SCREENED_CELLS // rows.feature_count)
-    sample = sample[:: 1 + len(sample) // max(most_rows, 1)]
-    features = rows.features[sample]
-    gains, residuals = small_booster_fit(features, signal[sample, 0])
+        positions = np.unique(rows.clusters, return_index=True)[1]
+    most_rows = min(SCREENED_ROWS, 1 + SCREENED_CELLS // rows.feature_count)
+    positions = positions[:: 1 + len(positions) // most_rows]
+    sample = rows.take(positions)
+    if len(numbers := fine_numbers(sample)) < 2:
+        return None
+    gains, residuals = small_booster_fit(sample.features, signal[positions, 0])
     numbers = sorted(numbers, key=lambda feature: -gains[feature])[:PAIRED_NUMBERS]
 
     def steps_of(feature: int) -> np.ndarray:
-        low, span = usual_range(rows.features[:, feature])
-        return _steps(np.outer(features[:, feature] - low, SCREENED_STEPS) / span)
+        values = sample.features[:, feature]
+        low, span = usual_range(values)
+        return _steps(np.outer(values - low, SCREENED_STEPS) / span)
 
     steps = {feature: steps_of(feature) for feature in numbers}
 
