@@ -32,7 +32,7 @@ def with_more_kinds(frame):
     sold = pd.Timestamp("2019-01-01") + pd.to_timedelta(rng.integers(40_000, size=len(frame)), "h")
     shop = rng.integers(50, size=len(frame))
     frame = frame.assign(sold=sold, v1=[f"{'ab'[n % 2]} shop {n}" for n in shop])
-    return frame.assign(y=frame.y + 50 * (sold.weekday == 5) + 80 * (shop % 2) + 100)
+    return frame.assign(y=frame.y + 50 * (sold.day_of_week == 5) + 80 * (shop % 2) + 100)
 
 
 @pytest.mark.parametrize(

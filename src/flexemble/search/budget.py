@@ -34,6 +34,7 @@ FEWEST_PARTS, MOST_PARTS = 5, 8  # More folds train on more rows, and past eight
 LEAST_SCORED_ROWS = 3000  # With fewer, noise would choose the weights.
 # Once enough rows are scored, an ensemble gains more from further members than from further folds.
 SPARE_FOLD_COST = 2.5
+AMPLE_FITS = 4 * SPARE_FOLD_COST
 MOST_SCORED_ROWS = 50_000  # With more, the choice gets no better, and solving gets slow.
 # Higher learning rates make up for a budget so many times too short; past that, rows are sampled.
 MOST_SHORTFALL = 3
@@ -160,9 +161,9 @@ class Budget:
         elif one_booster or journal_format == 1:
             counts = _fold_counts(shape.rows, fits_per_trial, one_booster)
         else:
-            # Past a default run's effort, and two folds, all further time buys trials.
+            # Past a default run's effort, further time buys a few folds and then only trials.
             length = max(self.effort / COUNTED_CORE_SECONDS, 1)
-            fits = max(fits_per_trial / length, min(fits_per_trial, 2 * SPARE_FOLD_COST))
+            fits = max(fits_per_trial / length, min(fits_per_trial, AMPLE_FITS))
             counts = _fold_counts(shape.rows, fits, one_booster, SPARE_FOLD_COST)
         shortfall = counts.scored / fits_per_trial
         training_rows = None

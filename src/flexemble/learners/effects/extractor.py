@@ -24,7 +24,8 @@ def fit_extractor(rows: Rows) -> Extractor | None:
     """None where the rows have no text, nothing that acts as an id, and no surface."""
     signal = target_signal(rows, MOST_DIRECTIONS).astype(np.float32)
     design = choose_design(rows, signal[:, :1])
-    surface = find_surface(rows, signal[:, :CLASS_DIRECTIONS])
+    ids = [block.source[0] for block in design.ids] if design else []
+    surface = find_surface(rows, signal[:, :CLASS_DIRECTIONS], ids)
     if not (design or surface):
         return None
     subsets = _parts(rows)[:, None] != np.arange(PARTS + 1)

@@ -1,5 +1,6 @@
 """Two numbers whose effect is too local for trees to trace, such as latitude and longitude."""
 
+from collections.abc import Collection
 from itertools import combinations
 
 import numpy as np
@@ -31,7 +32,7 @@ LEAST_CELL_ROWS = 3
 MEAN_STEP = 0.25  # In standard deviations.
 
 
-def find_surface(rows: Rows, signal: np.ndarray) -> Surface | None:
+def find_surface(rows: Rows, signal: np.ndarray, ids: Collection[int] = ()) -> Surface | None:
     """The best pair of numbers, if rows that are close in both share a small booster's errors."""
     if len(fine_numbers(rows)) < 2:
         return None
@@ -42,7 +43,8 @@ def find_surface(rows: Rows, signal: np.ndarray) -> Surface | None:
     most_rows = min(SCREENED_ROWS, 1 + SCREENED_CELLS // rows.feature_count)
     positions = positions[:: 1 + len(positions) // most_rows]
     sample = rows.take(positions)
-    if len(numbers := fine_numbers(sample)) < 2:
+    numbers = [feature for feature in fine_numbers(sample) if feature not in ids]
+    if len(numbers) < 2:
         return None
     gains, residuals = small_booster_fit(sample.features, signal[positions, 0])
     numbers = sorted(numbers, key=lambda feature: -gains[feature])[:PAIRED_NUMBERS]
