@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flexemble.errors import UserError
+from flexemble.options import TableOptions
 from flexemble.runtime.encoding import Encoder, Schema
-from flexemble.tables import infer_schema, load_test_table, read_batches
+from flexemble.tables import infer_schema, load_test_table, load_training_table, read_batches
 
 
 def fitted(cells, name="x"):
@@ -137,3 +138,20 @@ def test_letters_and_counts_are_not_answers():
     assert codes(fitted(["F", "T", "A"] * 9), [1]) == [3]
     with pytest.raises(UserError, match="'yes' is not a number"):
         codes(fitted([0, 1, 2] * 9), ["yes"])
+
+
+@pytest.mark.parametrize("name", ["zip", "Home ZIP code", "postalCode", "PLZ"])
+def test_typed_postcodes_are_codes_whose_first_digits_count(name):
+    postcodes = [str(code) for code in range(10_000, 99_000, 101)]
+    typed = [*postcodes, "33862 & 49106", "o2465"]
+    table = load_training_table(
+        pd.DataFrame({name: typed, "y": np.arange(len(typed)) % 7}), TableOptions.parse(target="y")
+    )
+    (vocabulary,) = table.schema.vocabularies
+    assert vocabulary.piece_numbers("73132")[0] in vocabulary.find("73132-1531")
+    assert np.isfinite(Encoder(table.schema).encode([{name: "73132-1531"}])).all()
+
+
+def test_a_quantity_of_a_postcode_stays_a_number():
+    people = [str(round(count)) for count in np.geomspace(50, 90_000, 200)]
+    assert fitted([*people, "see note"], "zip_code_population").columns[0].kind == "number"

@@ -32,6 +32,8 @@ _SUMMARY_WORDS = {"count", "counts", "cnt", "nunique", "freq", "total", "sum", "
 # These name measurements too, so the values must also be a run of consecutive integers.
 _COUNTER_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "row", "rownames", "serial"}
 _COUNTER_WORDS |= {"unnamed", "record", "instant", "sr", "sno", "#"}
+_POSTAL_NAME = re.compile(r"\b(zip|zipcode|postcode|post code|postal|postalcode|plz)\b")
+_EQUALLY_LONG_SHARE = 0.8  # Of postcodes. The others have lost their leading zeros.
 _SENTINELS = (-99_999, -9999, -999, -200, -99, 9999, 99_999)
 
 
@@ -68,6 +70,8 @@ def infer(
         is_kept = keep_all or name == exposure
         if name not in chosen and not is_kept and _holds_keys(reading):
             reading = _as_keys(sheet, reading)
+        elif name not in chosen and not is_kept and _holds_typed_postcodes(reading):
+            reading = read_category(sheet.study(name))
         if not is_kept and (reason := _why_useless(reading, name in chosen)):
             left_out[name] = reason
             continue
@@ -118,6 +122,21 @@ def _holds_keys(reading: Reading) -> bool:
     return too_long and values.nunique() <= len(values) / 2
 
 
+def _is_named_postcode(name: str) -> bool:
+    return bool(_POSTAL_NAME.search(" ".join(_name_words(name))))
+
+
+def _holds_typed_postcodes(reading: Reading) -> bool:
+    """Some are not numbers, such as 73132-1531, and so will some of the next rows' be."""
+    column = reading.column
+    if not (isinstance(column, Number) and column.stray and _is_named_postcode(column.name)):
+        return False
+    if (values := _whole_numbers(reading)) is None:
+        return False
+    lengths = values[:_SAMPLE_ROWS].astype(str).str.len()
+    return lengths.value_counts(normalize=True).max() >= _EQUALLY_LONG_SHARE
+
+
 def _as_keys(sheet: Sheet, numbers: Reading) -> Reading:
     name = numbers.column.name
     keys = read_category(replace(sheet.study(name), series=numbers.values))
@@ -137,7 +156,9 @@ def _why_useless(reading: Reading, chosen: bool) -> str | None:
     if chosen:
         return None
     if reading.column.kind == "category":
-        return "ids" if values.nunique() > 0.95 * values.count() else None
+        # A postcode that no other row has still shares its first characters.
+        is_id = values.nunique() > 0.95 * values.count() and not _is_named_postcode(name)
+        return "ids" if is_id else None
     counts_rows = _COUNTER_WORDS & set(_name_words(name)) or name.lower().endswith("id")
     if counts_rows and (whole := _whole_numbers(reading)) is not None and whole.is_unique:
         in_a_run = float(whole.max()) - float(whole.min()) < 1.2 * len(whole)
