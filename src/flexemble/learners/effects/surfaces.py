@@ -27,13 +27,16 @@ AXIS_CELLS = 2**20  # Numbered along each side. Anything further out counts as m
 MOST_ROWS = 400_000  # More would add little to the cells.
 MOST_CELLS = 40_000  # The fullest. Each costs about 20 bytes of the saved model.
 REACHES = np.array([0.01, 3, 15, 100], np.float32)  # Each mean favours cells of about so many rows.
-# So that a saved cell, or the difference of two, does not give a row's target away.
+# These blur what a saved cell, or the difference of two, says about one row's target.
 LEAST_CELL_ROWS = 3
 MEAN_STEP = 0.25  # In standard deviations.
 
 
 def find_surface(rows: Rows, signal: np.ndarray, ids: Collection[int] = ()) -> Surface | None:
-    """The best pair of numbers, if rows that are close in both share a small booster's errors."""
+    """The best pair of numbers, if rows that are close in both share a small booster's errors.
+
+    Numbers that act as `ids` have effects of their own, and their order means nothing.
+    """
     if len(fine_numbers(rows)) < 2:
         return None
     # Copies of a row, or rows of one group, would be each other's neighbours.
