@@ -95,7 +95,7 @@ class Levels(SavedBlock):
         super().__init__(rows_of(codes, codes < key.count, key.count + 1), penalty)
 
     def write(self, graph: Graph, weights: np.ndarray) -> str:
-        return _over_entries(graph, "ReduceSum", graph.op("Gather", weights, self.key.write(graph)))
+        return graph.op("Flatten", graph.op("Gather", weights, self.key.write(graph)))
 
     def write_count(self, graph: Graph, subset: np.ndarray) -> str:
         """The logarithm of how many training rows have each row's value, judged by a subset."""

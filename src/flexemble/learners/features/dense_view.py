@@ -38,6 +38,7 @@ class DenseView(View):
         ordered = np.sort(sample, axis=0)
         steps = (np.diff(ordered, axis=0) > 0).sum(axis=0)
         self._continuous = np.flatnonzero(steps > 1)
+        self._indicators = np.flatnonzero(steps <= 1)
 
         self._centre = sample.mean(axis=0)
         # Indicators are scaled by their range, or a rare level would dwarf everything else.
@@ -75,9 +76,13 @@ class DenseView(View):
         elif self._mode == "hinges":
             parts = [scaled, self._ramps(graph, filled)]
         else:
-            parts = [self._ranks(graph, scaled, self._ramps(graph, filled))]
+            values = graph.columns(scaled, self._continuous)
+            kept = graph.op("Mul", values, np.float32(VALUE_IN_RANK))
+            parts = [graph.op("Add", self._ranks(graph, filled), kept)]
+            if len(self._indicators):
+                parts.append(graph.columns(scaled, self._indicators))
             if self._mode == "both":
-                parts.append(graph.columns(scaled, self._continuous))
+                parts.append(values)
         if len(self._with_gaps):
             parts.append(graph.columns(graph.cast(missing, np.float32), self._with_gaps))
         return graph.join(*parts)
@@ -98,16 +103,23 @@ class DenseView(View):
         ramps = graph.op("Clip", ramps, np.float32(0), np.float32(1))
         return graph.op("Sub", ramps, np.float32(0.5))
 
-    def _ranks(self, graph: Graph, scaled: str, ramps: str) -> str:
-        """A column's rank is the mean of its ramps, found as a difference of running sums."""
-        counts = np.bincount(self._ramp_columns, minlength=len(self._medians))
-        padded = graph.op("Pad", ramps, np.array([0, 1, 0, 0], dtype=np.int64))
-        sums = graph.op("CumSum", graph.cast(padded, np.float64), np.int64(1))
-        ends = graph.columns(sums, counts.cumsum())
-        starts = graph.columns(sums, counts.cumsum() - counts)
-        means = graph.op("Mul", graph.op("Sub", ends, starts), RANK_RANGE / np.maximum(counts, 1))
-        kept = np.where(counts, VALUE_IN_RANK, 1).astype(np.float32)
-        return graph.op("Add", graph.cast(means, np.float32), graph.op("Mul", scaled, kept))
+    def _ranks(self, graph: Graph, filled: str) -> str:
+        """Of the continuous columns. A column's rank is the mean of its ramps.
+
+        They are laid out knot after knot, since ONNX Runtime picks single columns slowly.
+        """
+        columns = np.searchsorted(self._continuous, self._ramp_columns)
+        counts = np.bincount(columns)
+        knots = np.arange(len(columns)) - np.searchsorted(columns, columns)
+        starts, slopes = np.zeros((2, counts.max(), len(counts)))  # A spare ramp stays at zero.
+        starts[knots, columns] = self._ramp_starts
+        slopes[knots, columns] = 1 / np.maximum(self._ramp_widths, 1e-30)
+        values = graph.join(*[graph.columns(filled, self._continuous)] * len(starts))
+        ramps = _affine(graph, values, starts.ravel(), slopes.ravel())
+        ramps = graph.op("Clip", ramps, np.float32(0), np.float32(1))
+        by_knot = graph.op("Reshape", ramps, np.array([0, *starts.shape]))
+        sums = graph.op("ReduceSum", by_knot, np.array([1]), keepdims=0)
+        return _affine(graph, sums, counts / 2, RANK_RANGE / counts)
 
 
 def _affine(graph: Graph, value: str, origin: np.ndarray, factor: np.ndarray) -> str:
