@@ -24,8 +24,8 @@ from harness import Results, geometric_mean, markdown, parser_for, scratch_store
 SUITES = {
     "clean": (TUNING, UNSEEN),
     "working": (
-        ["fine_foods", "birds", "movies", "movielens", "salaries"],
-        ["messages", "app_reviews", "lectures", "open_payments", "midwest_survey", "videogames"],
+        ["fine_foods", "birds", "movies", "movielens", "salaries", "midwest_survey"],
+        ["messages", "app_reviews", "lectures", "open_payments", "videogames"],
     ),
     "large": ([], ["flights"]),
 }
