@@ -13,6 +13,7 @@ no FAMILY   Without that family.
 import pickle
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, starmap
 from pathlib import Path
 from time import process_time
 from zlib import crc32
@@ -26,7 +27,7 @@ from joblib import Parallel, delayed
 from flexemble import Options
 from flexemble.learners.families import built_in_families
 from flexemble.learners.family import Configuration, Workload
-from flexemble.learners.features.views import view_for
+from flexemble.learners.fit import Resources
 from flexemble.learners.space import mutate
 from flexemble.methods.portfolio import portfolio
 from flexemble.problem.metrics import find_metric
@@ -67,23 +68,33 @@ def candidates(rows):
     return named
 
 
-def fit_all(table, path):
+def problem_of(table):
+    """At most MOST_ROWS, of which a third are scored."""
     frame = table.frame.sample(min(len(table.frame), MOST_ROWS), random_state=0)
     options = Options.parse(target=table.target, task=table.task, time_order=False)
     training = load_training_table(frame, options)
-    problem = validate(training, find_metric(None, training.target), FoldCounts(3, 1), 0).problem
-    fitted = pickle.loads(path.read_bytes())[1] if path.exists() else {}
-    named = candidates(problem.rows)
+    return validate(training, find_metric(None, training.target), FoldCounts(3, 1), 0).problem
+
+
+def fit(problem, configuration):
+    """Its predictions for the scored rows, and its seconds."""
+    family, params = FAMILIES[configuration.family], configuration.params
+    family.start(params, problem.splits[0][0], Resources())  # Trials share the features, untimed.
+    started = process_time()
+    scores = cross_validate(problem, family, params, Grant(TRIAL_SECONDS))
+    return scores.outputs, process_time() - started
+
+
+def fit_all(table, path, most=None):
+    """The first candidates' fits, by name. `path` keeps the fits for the next time."""
+    problem = problem_of(table)
+    fitted = pickle.loads(path.read_bytes()) if path.exists() else {}
+    named = dict(islice(candidates(problem.rows).items(), most))
     for each in named.values():
         if each.key not in fitted:
-            view_for(problem.splits[0][0], each.params)  # Trials share it, so it is not timed.
-            started = process_time()
-            scores = cross_validate(
-                problem, FAMILIES[each.family], each.params, Grant(TRIAL_SECONDS)
-            )
-            fitted[each.key] = (scores.outputs, process_time() - started)
-    path.write_bytes(pickle.dumps((problem, fitted)))
-    return Predictions.of(problem, {name: fitted[each.key] for name, each in named.items()})
+            fitted[each.key] = fit(problem, each)
+    path.write_bytes(pickle.dumps(fitted))
+    return problem, {name: fitted[each.key] for name, each in named.items()}
 
 
 @dataclass
@@ -162,7 +173,7 @@ def main():
     arguments = parser.parse_args()
     arguments.cache.mkdir(exist_ok=True)
     jobs = [delayed(fit_all)(load(arguments.data, n), arguments.cache / n) for n in TABLES]
-    tables = dict(zip(TABLES, Parallel(-1)(jobs), strict=True))
+    tables = dict(zip(TABLES, starmap(Predictions.of, Parallel(-1)(jobs)), strict=True))
     results = Results(arguments.results)
     for part in range(5):
         left_out = TABLES[part::5]

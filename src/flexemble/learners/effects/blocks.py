@@ -162,19 +162,17 @@ class Terms(SavedBlock):
         return self._write_sum(graph, self._write_values(graph, weights))
 
     def write_details(self, graph: Graph, weights: np.ndarray) -> list[str]:
-        """A cell's most telling term in either direction, and more by the kind of column.
-
-        For a text, that is what its pairs add. For a category, it is what its parts say apart from
-        the level, and how much of it is known, which is all that there is for a new level.
-        """
+        """For free text: its most telling term in either direction, and what its pairs add."""
+        if not self._is_text:
+            return []
         directions = np.arange(min(weights.shape[1], DETAILED_DIRECTIONS))
         values = graph.op("Gather", self._write_values(graph, weights), directions, axis=2)
-        extremes = [_over_entries(graph, kind, values) for kind in ("ReduceMax", "ReduceMin")]
-        if not self._is_text:
-            return [*extremes, self._write_sum(graph, values), self._write_norms(graph)]
         is_pair = graph.op("Gather", (self.groups == PAIR)[:, None], self._write_numbers(graph))
-        of_pairs = graph.op("Mul", values, graph.cast(is_pair, np.float32))
-        return [*extremes, self._write_sum(graph, of_pairs)]
+        return [
+            _over_entries(graph, "ReduceMax", values),
+            _over_entries(graph, "ReduceMin", values),
+            self._write_sum(graph, graph.op("Mul", values, graph.cast(is_pair, np.float32))),
+        ]
 
     def _write_numbers(self, graph: Graph) -> str:
         def write() -> str:
@@ -190,16 +188,14 @@ class Terms(SavedBlock):
 
         return graph.once((self, "values"), write)
 
-    def _write_norms(self, graph: Graph) -> str:
-        def write() -> str:
+    def _write_sum(self, graph: Graph, values: str) -> str:
+        def write_norms() -> str:
             masses = graph.op("Gather", self._masses[:, None], self._write_numbers(graph))
             lengths = _over_entries(graph, "ReduceSum", masses)
             return graph.op("Sqrt", graph.op("Add", lengths, self._least_length))
 
-        return graph.once((self, "norms"), write)
-
-    def _write_sum(self, graph: Graph, values: str) -> str:
-        return graph.op("Div", _over_entries(graph, "ReduceSum", values), self._write_norms(graph))
+        norms = graph.once((self, "norms"), write_norms)
+        return graph.op("Div", _over_entries(graph, "ReduceSum", values), norms)
 
 
 def rows_of(entries: np.ndarray, values: np.ndarray, size: int) -> sparse.csr_array:
