@@ -28,12 +28,13 @@ class Design:
     crosses: list[Levels] = field(default_factory=list)
 
     @property
-    def saved(self) -> list[SavedBlock]:
-        return [*self.terms, *self.ids, *self.crosses, *self.categories]
+    def sources(self) -> list[SavedBlock]:
+        """Those whose effects are features of their own. The categories' only add to the sum."""
+        return [*self.terms, *self.ids, *self.crosses]
 
     @property
     def blocks(self) -> list[Block]:
-        return [*self.saved, *self.background]
+        return [*self.sources, *self.categories, *self.background]
 
 
 def choose_design(rows: Rows, signal: np.ndarray) -> Design | None:

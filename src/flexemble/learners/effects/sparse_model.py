@@ -5,7 +5,7 @@ import numpy as np
 from ...problem.rows import Rows
 from ..features.tree_view import CLASS_DIRECTIONS
 from ..onnx.graph import Graph
-from .blocks import SavedBlock
+from .blocks import Levels, SavedBlock
 from .choice import Design
 from .columns import unrelated_pair
 from .factors import cross_fit_factors
@@ -19,6 +19,7 @@ class SparseModel:
         self._subsets = subsets
         self._weights = Ridge(design.blocks, rows.weights).fit(signal, self._subsets)
         self._directions = signal.shape[1]
+        self._numbers = {each: _numbers_by_code(rows, each) for each in design.categories}
         self._factors = []
         if pair := unrelated_pair([block.key for block in design.ids]):
             residuals = signal[:, :1] - self._without_crosses()
@@ -30,13 +31,14 @@ class SparseModel:
     def write(self, graph: Graph, fit: int) -> list[str]:
         """The sum of all effects, each source's effect, and further details."""
         design = self._design
-        effects = {
-            block: block.write(graph, self._weights[block][:, fit]) for block in design.saved
-        }
-        summed = list(effects.values())
-        details = self._by_source(graph, effects)
+        weights = {block: own[:, fit] for block, own in self._weights.items()}
+        effects = {block: block.write(graph, weights[block]) for block in design.sources}
+        by_code = {each.source[0]: weights[each][self._numbers[each]] for each in design.categories}
+        summed = [*effects.values(), *graph.lookups(by_code)]
+        # A lone effect would repeat the sum.
+        details = self._by_source(graph, effects) if len(summed) > 1 else []
         for text in design.terms:
-            details += text.write_details(graph, self._weights[text][:, fit])
+            details += text.write_details(graph, weights[text])
         for block in self._counted:
             details.append(block.write_count(graph, self._subsets[:, fit]))
         if self._factors:
@@ -58,11 +60,16 @@ class SparseModel:
 
     def _by_source(self, graph: Graph, effects: dict[SavedBlock, str]) -> list[str]:
         """A level's own effect and that of its parts are one feature."""
-        if len(effects) == 1:
-            return []  # It would repeat the sum.
         sources: dict[tuple[int, ...], list[str]] = {}
         for block, effect in effects.items():
-            if block not in self._design.categories:
-                sources.setdefault(block.source, []).append(effect)
+            sources.setdefault(block.source, []).append(effect)
         directions = range(min(self._directions, CLASS_DIRECTIONS))
         return [graph.columns(graph.op("Sum", *own), directions) for own in sources.values()]
+
+
+def _numbers_by_code(rows: Rows, category: Levels) -> np.ndarray:
+    """Its key's number for each code, and last for a missing cell. A table is the quicker."""
+    (feature,) = category.source
+    numbers = np.full(rows.levels[feature] + 1, category.key.count)
+    numbers[np.nan_to_num(rows.features[:, feature], nan=-1).astype(int)] = category.key.training
+    return numbers

@@ -46,8 +46,7 @@ class TreeView(View):
         self._tables = {column: self._table(column, one_hot) for column in categories}
 
     def write(self, graph: Graph) -> str:
-        parts = [graph.features]
-        parts += [graph.lookup(column, table) for column, table in self._tables.items()]
+        parts = [graph.features, *graph.lookups(self._tables)]
         if self._derived:
             parts.append(self._derived.write(graph))
         joined = graph.join(*parts)

@@ -1,6 +1,6 @@
 """A small builder for ONNX graphs whose input is, as a rule, the encoded features."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -88,11 +88,18 @@ class Graph:
             default_tensor=np.array([len(among)]),
         )
 
-    def lookup(self, column: int, table: np.ndarray) -> str:
-        """The row of `table` for a categorical feature's code; the last row if it is missing."""
-        codes = self.columns(self.features, column)
-        known = self.op("Where", self.op("IsNaN", codes), np.float32(len(table) - 1), codes)
-        return self.op("Gather", table, self.cast(known, np.int64), axis=0)
+    def lookups(self, tables: Mapping[int, np.ndarray]) -> list[str]:
+        """For each categorical feature, its table's row for its code; the last if it is missing."""
+        if not tables:
+            return []
+        codes = self.columns(self.features, list(tables))
+        known = self.cast(
+            self.op("Where", self.op("IsNaN", codes), np.float32(-1), codes), np.int64
+        )
+        return [
+            self.op("Gather", table, self.columns(known, position), axis=0)
+            for position, table in enumerate(tables.values())
+        ]
 
     def finish(self, output: str) -> bytes:
         self._model.graph.output.append(_matrix(self.cast(output, np.float32), None))

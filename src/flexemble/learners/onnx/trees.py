@@ -127,12 +127,13 @@ def _add_indicators(
         column = int(feature[node])
         going_right = (*chosen, *([] if missing_left[node] else [levels[column]]))
         splits.setdefault(column, {}).setdefault(going_right, []).append(node)
-    parts, width = [inputs], graph.width
+    tables = {}
+    width = graph.width
     for column, distinct in splits.items():
         table = np.zeros((levels[column] + 1, len(distinct)), dtype=np.uint8)
         for index, (going_right, nodes) in enumerate(distinct.items()):
             table[list(going_right), index] = 1
             feature[nodes] = width + index
-        parts.append(graph.cast(graph.lookup(column, table), np.float32))
+        tables[column] = table
         width += len(distinct)
-    return graph.join(*parts)
+    return graph.join(inputs, graph.cast(graph.join(*graph.lookups(tables)), np.float32))
