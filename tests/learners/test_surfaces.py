@@ -86,3 +86,13 @@ def test_a_place_with_under_three_rows_is_not_saved(rows_of):
         return Member(graph.finish(means)).predict(rows.features[:1]).max()
 
     assert mean_at_lone_place(2) == 0 and mean_at_lone_place(3) > 4
+
+
+def test_places_with_equal_means_get_exactly_equal_features(rows_of):
+    """Or a split between them would go another way on another processor."""
+    frame = houses(2000, 1)
+    is_far = frame.index % 2
+    rows = rows_of(frame.assign(north=frame.north + 100 * is_far, y=0.7 * is_far))
+    graph = Graph(4)
+    means = Surface(rows, (0, 1), rows.y[:, None]).write(graph, np.ones(len(rows), bool))
+    assert len(np.unique(Member(graph.finish(means)).predict(rows.features))) == 2

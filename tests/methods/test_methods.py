@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +7,13 @@ import xgboost
 
 from flexemble import Model, UserError, cli
 from flexemble.cli.flags import read_flags
+from flexemble.learners.family import Workload
 from flexemble.methods import member_search
+from flexemble.methods.default import _is_too_slow
+from flexemble.methods.method import untuned
 from flexemble.options import Options
 from flexemble.search import budget
+from flexemble.search.budget import Budget
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -180,3 +186,12 @@ def test_families_limits_the_members_and_the_comparisons(fit_table, make_frame):
 def test_families_can_be_written_in_each_usual_way(flags):
     arguments = cli.parse(["train", "houses.csv", *flags.split(), "--target", "y"])
     assert Options.parse(**read_flags(arguments, Options)).families == ["linear", "forest"]
+
+
+@pytest.mark.parametrize(("classes", "waits"), [(2, False), (100, True)])
+def test_untuned_xgboost_waits_where_many_classes_would_take_the_budget(
+    make_rows, make_problem, classes, waits
+):
+    problem = make_problem(make_rows(classes, count=20_000))
+    search = SimpleNamespace(problem=problem, budget=Budget(seconds=60, workers=2))
+    assert _is_too_slow(untuned(), search, Workload(problem.rows)) == waits

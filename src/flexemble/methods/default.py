@@ -10,7 +10,8 @@ from ..learners.export import NO_LIMIT
 from ..learners.family import Configuration, Workload
 from ..options import SearchOptions
 from ..runtime.blend import Blend
-from ..search.budget import MOST_RATE_MULTIPLIER
+from ..search import costs
+from ..search.budget import MOST_RATE_MULTIPLIER, MOST_UNTUNED_SHARE
 from ..search.loop import Search
 from ..selection.choice import CandidateSpec, Choice
 from ..selection.ensemble import regularised_ensemble
@@ -39,7 +40,7 @@ def ensemble_and_comparisons(
     first = _first_configurations(search, workload)
     if plain.family in search.families:
         # After one that can stop early, should the budget be too short; last, if it is known to be.
-        first.insert(len(first) if workload.rate_multiplier == MOST_RATE_MULTIPLIER else 1, plain)
+        first.insert(len(first) if _is_too_slow(plain, search, workload) else 1, plain)
     members = MemberSearch(search, first, options.max_depth)
 
     def reserve() -> float:
@@ -81,6 +82,14 @@ def from_shortlist(rule: Rule, pool: Pool, draw: int) -> Blend:
     members = shortlist(pool, draw)
     blend = rule(*pool.narrowed(members, draw))
     return replace(blend, weights=pool.spread(members, blend.weights))
+
+
+def _is_too_slow(plain: Configuration, search: Search, workload: Workload) -> bool:
+    """Untuned XGBoost cannot stop early, and each round has a tree for each class."""
+    if workload.rate_multiplier == MOST_RATE_MULTIPLIER:
+        return True
+    seconds = costs.growth_seconds(search.problem, plain.params["trees"])
+    return bool(search.budget.seconds) and seconds > MOST_UNTUNED_SHARE * search.budget.effort
 
 
 def _first_configurations(search: Search, workload: Workload) -> list[Configuration]:

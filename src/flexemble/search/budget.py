@@ -47,6 +47,7 @@ LEAST_FIRST_SECONDS = 1.0
 SHORT_TRIAL_SECONDS = 0.2  # Below this, a second trial waits behind each so that no core idles.
 LEAST_USEFUL_SHARE = 0.7  # Of its family's usual time, without which a trial is not begun.
 COMPARISON_SHARE = 0.12  # Of the budget, at most, for final fits that the winner does not need.
+MOST_UNTUNED_SHARE = 0.5  # Of the effort, by a cautious guess, for that comparison to come early.
 COMPACT_SHARE = 0.1  # Of a default run, for its small boosters.
 LIMITED_COMPACT_SHARE = 0.35  # The same under a limit on size or latency.
 TEACHING_SHARE = 0.6  # Of the time left, at most, for a booster's teachers.

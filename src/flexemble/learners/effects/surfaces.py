@@ -26,7 +26,7 @@ SHIFTS = np.outer([0.618, 0.786], range(len(STEP_COUNTS))) % 1  # In steps, spre
 AXIS_CELLS = 2**20  # Numbered along each side. Anything further out counts as missing.
 MOST_ROWS = 400_000  # More would add little to the cells.
 MOST_CELLS = 40_000  # The fullest. Each costs about 20 bytes of the saved model.
-REACHES = np.array([0.01, 3, 15, 100], np.float32)  # Each mean favours cells of about so many rows.
+REACHES = np.array([0.01, 3, 15, 100])  # Each mean favours cells of about so many rows.
 # These blur what a saved cell, or the difference of two, says about one row's target.
 LEAST_CELL_ROWS = 3
 MEAN_STEP = 0.25  # In standard deviations.
@@ -102,13 +102,18 @@ class Surface:
         counts = np.where(counts < 0.5, 0, 2 ** np.round(np.log2(counts))).astype(np.float32)
 
         cells = self._write_cells(graph)
+        # Many rows have equal means, and trees split right beside them. Sums in float32 would fall
+        # on either side, by the order in which a processor adds.
+        own_counts, own_means = (
+            graph.cast(graph.op("Gather", table, cells), np.float64) for table in (counts, means)
+        )
         # (rows, reaches, grids): a cell's say falls with the square of its rows, past the reach.
-        own_counts = graph.op("Unsqueeze", graph.op("Gather", counts, cells), np.array([1]))
+        own_counts = graph.op("Unsqueeze", own_counts, np.array([1]))
         spans = graph.op("Add", own_counts, REACHES[:, None])
         says = graph.op("Div", own_counts, graph.op("Mul", spans, graph.op("Mul", spans, spans)))
-        totals = graph.op("Add", graph.op("ReduceSum", says, np.array([2])), np.float32(1e-30))
-        sums = graph.op("MatMul", says, graph.op("Gather", means, cells))
-        return graph.op("Flatten", graph.op("Div", sums, totals))
+        totals = graph.op("Add", graph.op("ReduceSum", says, np.array([2])), np.float64(1e-30))
+        around = graph.op("Div", graph.op("MatMul", says, own_means), totals)
+        return graph.op("Flatten", graph.cast(around, np.float32))
 
     def _write_cells(self, graph: Graph) -> str:
         """(rows, grids): the number of each row's cell, or the last number if it is not listed."""

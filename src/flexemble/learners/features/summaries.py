@@ -33,11 +33,12 @@ class Summary:
         known = graph.op("Where", graph.op("IsNaN", moved), np.float32(0), moved)
         bound = np.float32(MOST_DEVIATIONS)
         values = graph.op("Clip", graph.op("Div", known, self.spreads), -bound, bound)
+        values = graph.cast(values, np.float64)  # So that no split rests on the order of a sum.
         across = np.array([1])
         mean = graph.op("ReduceMean", values, across)
         spread = graph.op("ReduceL2", graph.op("Sub", values, mean), across)
         extremes = (graph.op(kind, values, across) for kind in ("ReduceMin", "ReduceMax"))
-        return graph.join(mean, spread, *extremes)
+        return graph.cast(graph.join(mean, spread, *extremes), np.float32)
 
 
 def find_summaries(rows: Rows, matrix: np.ndarray) -> list[Summary]:
