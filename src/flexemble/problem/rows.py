@@ -92,6 +92,10 @@ class Rows:
     def prior_margins(self) -> np.ndarray:
         return self.loss.link.margins(self.prior)
 
+    def codes(self, feature: int) -> np.ndarray:
+        """Of a category. A missing cell has the code after the last level's."""
+        return np.nan_to_num(self.features[:, feature], nan=self.levels[feature]).astype(int)
+
     def direction(self, feature: int) -> int:
         return self.monotone[feature] if self.monotone else 0
 

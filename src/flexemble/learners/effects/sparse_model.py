@@ -71,5 +71,5 @@ def _numbers_by_code(rows: Rows, category: Levels) -> np.ndarray:
     """Its key's number for each code, and last for a missing cell. A table is the quicker."""
     (feature,) = category.source
     numbers = np.full(rows.levels[feature] + 1, category.key.count)
-    numbers[np.nan_to_num(rows.features[:, feature], nan=-1).astype(int)] = category.key.training
+    numbers[rows.codes(feature)] = category.key.training
     return numbers

@@ -50,7 +50,8 @@ class DenseView(View):
         edges = [np.unique(column[ranks]) for column in ordered.T[self._continuous]]
         self._ramp_columns = np.repeat(self._continuous, [len(cuts) - 1 for cuts in edges])
         self._ramp_starts = np.concatenate([[], *(cuts[:-1] for cuts in edges)])
-        self._ramp_widths = np.concatenate([[], *(np.diff(cuts) for cuts in edges)])
+        widths = np.concatenate([[], *(np.diff(cuts) for cuts in edges)])
+        self._ramp_slopes = 1 / np.maximum(widths, 1e-30)
 
     @property
     def directions(self) -> tuple[int, ...]:
@@ -99,8 +100,7 @@ class DenseView(View):
     def _ramps(self, graph: Graph, filled: str) -> str:
         """Each goes from −½ to ½ between two knots."""
         values = graph.columns(filled, self._ramp_columns)
-        ramps = _affine(graph, values, self._ramp_starts, 1 / np.maximum(self._ramp_widths, 1e-30))
-        ramps = graph.op("Clip", ramps, np.float32(0), np.float32(1))
+        ramps = _unit_ramps(graph, values, self._ramp_starts, self._ramp_slopes)
         return graph.op("Sub", ramps, np.float32(0.5))
 
     def _ranks(self, graph: Graph, filled: str) -> str:
@@ -113,13 +113,16 @@ class DenseView(View):
         knots = np.arange(len(columns)) - np.searchsorted(columns, columns)
         starts, slopes = np.zeros((2, counts.max(), len(counts)))  # A spare ramp stays at zero.
         starts[knots, columns] = self._ramp_starts
-        slopes[knots, columns] = 1 / np.maximum(self._ramp_widths, 1e-30)
+        slopes[knots, columns] = self._ramp_slopes
         values = graph.join(*[graph.columns(filled, self._continuous)] * len(starts))
-        ramps = _affine(graph, values, starts.ravel(), slopes.ravel())
-        ramps = graph.op("Clip", ramps, np.float32(0), np.float32(1))
+        ramps = _unit_ramps(graph, values, starts.ravel(), slopes.ravel())
         by_knot = graph.op("Reshape", ramps, np.array([0, *starts.shape]))
         sums = graph.op("ReduceSum", by_knot, np.array([1]), keepdims=0)
         return _affine(graph, sums, counts / 2, RANK_RANGE / counts)
+
+
+def _unit_ramps(graph: Graph, values: str, starts: np.ndarray, slopes: np.ndarray) -> str:
+    return graph.op("Clip", _affine(graph, values, starts, slopes), np.float32(0), np.float32(1))
 
 
 def _affine(graph: Graph, value: str, origin: np.ndarray, factor: np.ndarray) -> str:

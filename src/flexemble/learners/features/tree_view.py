@@ -58,7 +58,7 @@ class TreeView(View):
         matrix = self.member.predict(self.rows.features)
         parts = np.random.default_rng(0).integers(CROSS_FIT_PARTS, size=len(matrix))
         for column, start in zip(self._tables, self._table_starts, strict=False):
-            codes = self._codes(column)
+            codes = self.rows.codes(column)
             if np.mean(np.bincount(codes)[codes] < CROSS_FIT_BELOW) < CROSS_FIT_SHARE:
                 continue
             places = np.flatnonzero(np.isin(self._order - start, range(self._signal.shape[1])))
@@ -73,14 +73,8 @@ class TreeView(View):
     def _signal(self) -> np.ndarray:
         return target_signal(self.rows)
 
-    def _codes(self, column: int) -> np.ndarray:
-        """A missing cell has the code after the last level's."""
-        return np.nan_to_num(self.rows.features[:, column], nan=self.rows.levels[column]).astype(
-            int
-        )
-
     def _means(self, column: int, subset: slice | np.ndarray) -> np.ndarray:
-        codes = self._codes(column)[subset]
+        codes = self.rows.codes(column)[subset]
         size = self.rows.levels[column] + 1
         weights = self.rows.weights[subset]
         sums = [np.bincount(codes, weights * signal, size) for signal in self._signal[subset].T]
@@ -90,7 +84,7 @@ class TreeView(View):
         """What each of a category's codes becomes."""
         table = self._means(column, slice(None))
         if one_hot:
-            totals = np.bincount(self._codes(column), self.rows.weights, len(table))
+            totals = np.bincount(self.rows.codes(column), self.rows.weights, len(table))
             count = min(ONE_HOT_LEVELS, np.count_nonzero(totals))
             commonest = np.argsort(-totals, kind="stable")[:count]
             table = np.column_stack([table, np.arange(len(table))[:, None] == commonest])
